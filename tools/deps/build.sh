@@ -1,0 +1,16 @@
+# shellcheck shell=bash disable=SC2154 # The caller sets root.
+# The steps that every script starts with.
+
+# set_up [OPTION...]: run tools/setup, and take on the environment that it writes.
+set_up() {
+  "$root/tools/setup" "$@" || return
+  # shellcheck source=/dev/null
+  . "$root/build/deps/env.sh"
+}
+
+build_regpool() {
+  local options=("-DREGPOOL_LLVM_CONFIGS=$REGPOOL_LLVM_CONFIGS")
+  if [[ ${CI-} == true ]]; then options+=(-DREGPOOL_WERROR=ON); fi
+  cmake -S "$root" -B "$root/build" "${options[@]}" &&
+    cmake --build "$root/build" --parallel "$(nproc)"
+}

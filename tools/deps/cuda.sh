@@ -1,0 +1,54 @@
+# shellcheck shell=bash disable=SC2154 # tools/setup sets the variables.
+# NVIDIA's programs: from an installed toolkit, else from NVIDIA's own Python packages.
+
+cuda_wheels=nvidia/cu13
+
+# setmaxnreg came with CUDA 12.
+is_recent_cuda() {
+  [[ -x $1 && $("$1" --version 2>/dev/null) =~ release\ ([0-9]+) ]] && ((BASH_REMATCH[1] >= 12))
+}
+
+is_toolkit() { [[ -e $1/include/cuda_runtime.h ]] && is_recent_cuda "$1/bin/nvcc"; }
+
+installed_toolkit() {
+  local nvcc home
+  if $private; then return 1; fi
+  nvcc=$(realpath -q "$(type -P nvcc)" || true)
+  for home in "${CUDA_HOME-}" "${CUDA_PATH-}" "${nvcc%/bin/nvcc}" /usr/local/cuda /opt/cuda; do
+    if [[ -n $home && $home != "$deps"/* ]] && is_toolkit "$home"; then echo "$home" && return; fi
+  done
+  return 1
+}
+
+cuda_home() {
+  local home
+  installed_toolkit || { home=$(venv_path "$cuda_wheels") && is_toolkit "$home" && echo "$home"; }
+}
+
+# clang's CUDA wrapper includes a header of cuRAND's.
+need_nvcc() {
+  installed_toolkit >/dev/null ||
+    pip_install nvidia-cuda-{nvcc,crt,runtime,cccl} nvidia-nvvm nvidia-curand
+}
+
+# installed_cuda_program NAME TOOLKIT
+installed_cuda_program() {
+  local path
+  if $private; then return 1; fi
+  while IFS= read -r path; do
+    if [[ $path != "$deps"/* ]] && is_recent_cuda "$path"; then echo "$path" && return; fi
+  done < <(echo "${2:+$2/bin/$1}" && type -aP "$1")
+  return 1
+}
+
+need_cuda_programs() {
+  local toolkit name path
+  toolkit=$(installed_toolkit || true)
+  for name in ptxas cuobjdump nvdisasm; do
+    if ! path=$(installed_cuda_program "$name" "$toolkit"); then
+      pip_install "nvidia-cuda-${name/ptxas/nvcc}"
+      path=$(venv_path "$cuda_wheels/bin/$name") || die "NVIDIA's package has no $name"
+    fi
+    link_program "$path"
+  done
+}
