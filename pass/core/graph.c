@@ -1,0 +1,135 @@
+#include "core/graph.h"
+
+static bool stands_alone(rp_opcode opcode) {
+  return opcode == RP_LOAD_SHARED || opcode == RP_STORE_SHARED ||
+         (opcode >= RP_SITE && opcode <= RP_CLUSTER_WAIT);
+}
+
+static void split_blocks(rp_graph *graph) {
+  int count = graph->code.operations.count;
+  graph->block_of = RP_NEW(graph->arena, int, count);
+  RP_PUSH(graph->arena, graph->blocks, {0, 0, {-1, -1}, -1});
+  bool is_closed = true;
+  for (int i = 0; i < count; i++) {
+    rp_opcode opcode = rp_operation_at(graph, i)->opcode;
+    if (is_closed || opcode == RP_LABEL || stands_alone(opcode))
+      RP_PUSH(graph->arena, graph->blocks, {i, i, {-1, -1}, -1});
+    graph->block_of[i] = graph->blocks.count - 1;
+    graph->blocks.at[graph->blocks.count - 1].end = i + 1;
+    is_closed = opcode > RP_LABEL || stands_alone(opcode);
+  }
+  // Running off the end of a body returns.
+  RP_PUSH(graph->arena, graph->blocks, {count, count, {-1, -1}, -1});
+}
+
+static rp_edges link_blocks(rp_graph *graph) {
+  int *block_of_label = rp_filled(graph->arena, graph->code.label_count, graph->blocks.count - 1);
+  for (int i = 0; i < graph->code.operations.count; i++)
+    if (rp_operation_at(graph, i)->opcode == RP_LABEL)
+      block_of_label[rp_operation_at(graph, i)->tag] = graph->block_of[i];
+
+  rp_edges edges = {0};
+  for (int b = 0; b < graph->blocks.count - 1; b++) {
+    rp_block *block = &graph->blocks.at[b];
+    const rp_operation *last = b ? rp_operation_at(graph, block->end - 1) : NULL;
+    if (!last || last->opcode <= RP_LABEL) {
+      block->next[0] = b + 1;
+    } else if (last->opcode == RP_JUMP ||
+               (last->opcode == RP_BRANCH && block_of_label[last->tag] == b + 1)) {
+      block->next[0] = block_of_label[last->tag];
+    } else if (last->opcode == RP_BRANCH) {
+      block->next[last->negated] = b + 1;
+      block->next[!last->negated] = block_of_label[last->tag];
+    }
+    for (int way = 0; way < 2 && block->next[way] >= 0; way++)
+      RP_PUSH(graph->arena, edges, {b, block->next[way]});
+  }
+  return edges;
+}
+
+static void list_sites(rp_graph *graph) {
+  for (int b = 0; b < graph->blocks.count; b++) {
+    if (rp_first_opcode(graph, b) == RP_SITE) {
+      graph->blocks.at[b].site = graph->site_blocks.count;
+      RP_PUSH(graph->arena, graph->site_blocks, b);
+    }
+  }
+  graph->requests = RP_NEW(graph->arena, rp_request, graph->site_blocks.count);
+  for (int site = 0; site < graph->site_blocks.count; site++) {
+    const rp_operation *operation = rp_site_operation(graph, site);
+    rp_operand count = operation->uses[0];
+    bool is_number = count.variable < 0 && count.constant <= INT32_MAX;
+    graph->requests[site] = (rp_request){operation->tag != 0, is_number ? (int)count.constant : -1};
+  }
+}
+
+// Control dependence, from post-dominators. A trap ends the whole launch, so paths to one do not
+// count; a loop with no way out gets one at its back edge.
+static void find_controllers(rp_graph *graph, rp_edges edges) {
+  rp_arena *arena = graph->arena;
+  int count = graph->blocks.count, end = count;
+  bool *ends = RP_NEW(arena, bool, count);
+  for (int b = 0; b < count; b++) {
+    if (graph->blocks.at[b].next[0] < 0 && !rp_find_operation(graph, b, RP_TRAP)) {
+      ends[b] = true;
+      RP_PUSH(arena, edges, {b, end});
+    }
+  }
+  rp_flood(arena, count, graph->edges.previous, ends, NULL);
+  for (int b = 0; b < count; b++) {
+    RP_EACH(next, graph->edges.next, b) {
+      if (!ends[b] && graph->dominators.rank[next] <= graph->dominators.rank[b])
+        RP_PUSH(arena, edges, {b, end});
+    }
+  }
+  rp_digraph backwards = rp_reversed(rp_make_digraph(arena, count + 1, &edges));
+  rp_dominators tree = rp_find_dominators(arena, &backwards, end);
+  graph->controllers = rp_find_frontiers(arena, &backwards, &tree);
+  graph->only_traps = RP_NEW(arena, bool, count);
+  for (int b = 0; b < count; b++)
+    graph->only_traps[b] = tree.rank[b] < 0;
+}
+
+static void list_definitions(rp_graph *graph) {
+  rp_edges pairs = {0};
+  for (int i = 0; i < graph->code.operations.count; i++) {
+    const rp_operation *operation = rp_operation_at(graph, i);
+    if (graph->dominators.rank[graph->block_of[i]] >= 0)
+      for (int d = 0; d < operation->def_count; d++)
+        RP_PUSH(graph->arena, pairs, {operation->defs[d], i});
+  }
+  graph->definitions = rp_make_lists(graph->arena, graph->code.sizes.count, &pairs, false);
+}
+
+rp_graph rp_build_graph(const rp_code *code) {
+  rp_graph graph = {.arena = code->arena, .code = *code};
+  split_blocks(&graph);
+  rp_edges edges = link_blocks(&graph);
+  graph.edges = rp_make_digraph(graph.arena, graph.blocks.count, &edges);
+  graph.dominators = rp_find_dominators(graph.arena, &graph.edges, 0);
+
+  int kept = 0;
+  for (int i = 0; i < edges.count; i++)
+    if (graph.dominators.rank[edges.at[i].from] >= 0)
+      edges.at[kept++] = edges.at[i];
+  edges.count = kept;
+  graph.edges = rp_make_digraph(graph.arena, graph.blocks.count, &edges);
+
+  graph.in_loop = rp_find_cycles(graph.arena, &graph.edges, &graph.dominators);
+  list_sites(&graph);
+  find_controllers(&graph, edges);
+  list_definitions(&graph);
+  return graph;
+}
+
+rp_opcode rp_first_opcode(const rp_graph *graph, int block) {
+  const rp_block *found = &graph->blocks.at[block];
+  return found->first < found->end ? rp_operation_at(graph, found->first)->opcode : RP_LABEL;
+}
+
+const rp_operation *rp_find_operation(const rp_graph *graph, int block, rp_opcode opcode) {
+  for (int i = graph->blocks.at[block].first; i < graph->blocks.at[block].end; i++)
+    if (rp_operation_at(graph, i)->opcode == opcode)
+      return rp_operation_at(graph, i);
+  return NULL;
+}

@@ -1,0 +1,51 @@
+// A kernel's control-flow graph, with the facts about it that hold for any launch.
+#ifndef RP_CORE_GRAPH_H
+#define RP_CORE_GRAPH_H
+
+#include "core/digraph.h"
+#include "core/model.h"
+
+// A site, a barrier or a shared-memory access is alone in its block. Block 0 is empty.
+typedef struct {
+  int first, end; // its operations
+  int next[2];    // where it goes if its condition is false, and if true; -1 for nowhere
+  int site;       // or -1
+} rp_block;
+
+typedef struct {
+  bool increases;
+  int count; // -1 if it is not a constant
+} rp_request;
+
+typedef struct {
+  rp_arena *arena;
+  rp_code code;
+  RP_VECTOR(rp_block) blocks;
+  int *block_of; // by operation
+  rp_ints site_blocks;
+  rp_request *requests; // by site
+  rp_digraph edges;     // between the blocks that can be reached
+  rp_dominators dominators;
+  rp_lists controllers; // the branches that decide whether a block runs
+  bool *in_loop;
+  bool *only_traps;     // every path from the block ends in a trap
+  rp_lists definitions; // of each variable: operations, in order
+} rp_graph;
+
+rp_graph rp_build_graph(const rp_code *code);
+
+static inline const rp_operation *rp_operation_at(const rp_graph *graph, int index) {
+  return &graph->code.operations.at[index];
+}
+static inline const rp_operation *rp_site_operation(const rp_graph *graph, int site) {
+  return rp_operation_at(graph, graph->blocks.at[graph->site_blocks.at[site]].first);
+}
+static inline bool rp_is_branch(const rp_block *block) {
+  return block->next[1] >= 0;
+}
+// The opcode of a block's first operation; RP_LABEL for an empty one.
+rp_opcode rp_first_opcode(const rp_graph *graph, int block);
+// The block's first operation with this opcode, or null.
+const rp_operation *rp_find_operation(const rp_graph *graph, int block, rp_opcode opcode);
+
+#endif

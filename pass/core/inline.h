@@ -1,0 +1,10 @@
+// Reads a kernel together with the device functions that it calls, as one list of operations.
+#ifndef RP_CORE_INLINE_H
+#define RP_CORE_INLINE_H
+
+#include "core/model.h"
+
+// Returns null, or why a body is unreadable. Recursive calls, and calls past a size limit, stay.
+const char *rp_read_kernel(const rp_module *module, int kernel, rp_code *code);
+
+#endif

@@ -1,0 +1,97 @@
+#include "core/targets.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+const rp_target rp_targets[] = {
+    {"sm_90a", 80, 18, 2048, 32, true, false},  {"sm_100a", 86, 21, 2048, 32, true, false},
+    {"sm_100f", 88, 22, 2048, 32, true, false}, {"sm_101a", 86, 21, 1536, 24, true, false},
+    {"sm_101f", 88, 22, 1536, 24, true, false}, {"sm_103a", 88, 21, 2048, 32, true, false},
+    {"sm_103f", 88, 22, 2048, 32, true, false}, {"sm_110a", 90, 22, 1536, 24, true, false},
+    {"sm_110f", 90, 22, 1536, 24, true, false}, {"sm_120a", 87, 21, 1536, 24, true, true},
+    {"sm_120f", 88, 22, 1536, 24, true, true},  {"sm_121a", 88, 21, 1536, 24, true, true},
+    {"sm_121f", 88, 22, 1536, 24, true, true},
+};
+const int rp_target_count = RP_COUNT_OF(rp_targets);
+
+enum { FIRST_CAPABLE_SM = 90 };
+
+static long sm_number(const char *name, char **suffix) {
+  *suffix = "";
+  return strncmp(name, "sm_", 3) == 0 ? strtol(name + 3, suffix, 10) : 0;
+}
+
+rp_target rp_find_target(const char *name) {
+  rp_target target = {.name = name, .sm_threads = 1536, .sm_ctas = 24, .capable = true};
+  if (!name)
+    return target;
+  for (int i = 0; i < rp_target_count; i++)
+    if (strcmp(name, rp_targets[i].name) == 0)
+      return rp_targets[i];
+  char *suffix;
+  target.capable = sm_number(name, &suffix) > FIRST_CAPABLE_SM &&
+                   (strcmp(suffix, "a") == 0 || strcmp(suffix, "f") == 0);
+  return target;
+}
+
+const char *rp_capable_variant(rp_arena *arena, const char *name) {
+  char *suffix;
+  long number = sm_number(name, &suffix);
+  return number >= FIRST_CAPABLE_SM ? rp_format(arena, "sm_%lda", number) : NULL;
+}
+
+int rp_thread_count(const int size[3]) {
+  int64_t count = size[0];
+  for (int axis = 1; axis < 3; axis++) {
+    count *= rp_max(1, size[axis]);
+    if (count > RP_SM_REGISTERS)
+      return RP_SM_REGISTERS; // far too many; this only keeps later products in range
+  }
+  return (int)count;
+}
+
+int rp_bound_threads(const rp_bounds *bounds) {
+  return rp_thread_count(bounds->required_threads[0] ? bounds->required_threads
+                                                     : bounds->max_threads);
+}
+
+bool rp_ctas_fit(const rp_target *target, int threads, int ctas) {
+  int warps = rp_divide_up(threads, RP_WARP_THREADS);
+  return ctas >= 1 && ctas <= target->sm_ctas &&
+         warps * ctas * RP_WARP_THREADS <= target->sm_threads;
+}
+
+static int registers_for(int threads, int ctas) {
+  int warps_in_pool = rp_divide_up(rp_divide_up(threads, RP_WARP_THREADS) * ctas, RP_POOLS);
+  return RP_LANE_REGISTERS / warps_in_pool / RP_COUNT_STEP * RP_COUNT_STEP;
+}
+
+int rp_resident_ctas(const rp_target *target, int threads, int entry) {
+  int ctas = 0;
+  while (threads <= RP_MAX_THREADS && rp_ctas_fit(target, threads, ctas + 1) &&
+         registers_for(threads, ctas + 1) >= rp_allocated(entry))
+    ctas++;
+  return ctas;
+}
+
+int rp_entry_count(const rp_target *target, const rp_bounds *bounds, int largest_increase) {
+  int threads = rp_bound_threads(bounds);
+  int entry;
+  if (bounds->max_registers)
+    entry = bounds->max_registers;
+  else if (threads && rp_ctas_fit(target, threads, bounds->min_ctas))
+    entry = registers_for(threads, bounds->min_ctas);
+  else
+    return 0;
+  if (largest_increase)
+    entry = rp_min(entry, largest_increase);
+  return rp_max(RP_MIN_COUNT, rp_min(entry, RP_MAX_ENTRY));
+}
+
+int rp_allocated(int entry) {
+  return rp_divide_up(entry, RP_COUNT_STEP) * RP_COUNT_STEP;
+}
+
+bool rp_is_legal_count(int64_t count) {
+  return count >= RP_MIN_COUNT && count <= RP_MAX_COUNT && count % RP_COUNT_STEP == 0;
+}

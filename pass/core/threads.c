@@ -1,0 +1,283 @@
+// Conditional constant propagation, done for each thread at once. A thread follows only the edges
+// that its own conditions allow, and a phi merges only what arrives along those. So a role that is
+// stored in a flag and tested later stays known, however the dispatch is written.
+#include "core/threads.h"
+
+#include <string.h>
+
+// In evaluations for one thread. CUTLASS's kernels take under a million.
+static const int64_t MAX_WORK = 200000000;
+
+typedef struct {
+  rp_evaluation e;
+  rp_arena *arena;
+  int clock;
+  int *changed_at, *evaluated_at; // by value
+  int *entered_at;                // by block: when more threads last arrived
+  int64_t work;
+  uint64_t table[RP_MAX_THREADS];
+  uint32_t known[RP_MAX_WARPS];
+} evaluator;
+
+static const rp_number UNKNOWN = {0};
+
+uint32_t rp_lanes_between(const rp_evaluation *e, int from, int to, int warp) {
+  return rp_lanes_leaving(e, from, e->graph->blocks.at[from].next[1] == to, warp);
+}
+
+rp_number rp_number_in_lanes(const rp_evaluation *e, int value, int warp, uint32_t lanes) {
+  const rp_fact *fact = &e->facts[value];
+  if (!fact->table)
+    return fact->all;
+  if (!lanes || lanes & ~fact->known[warp])
+    return UNKNOWN;
+  const uint64_t *table = fact->table + (size_t)warp * RP_WARP_THREADS;
+  uint64_t first = table[__builtin_ctz(lanes)];
+  for (; lanes; lanes &= lanes - 1)
+    if (table[__builtin_ctz(lanes)] != first)
+      return UNKNOWN;
+  return (rp_number){first, true};
+}
+
+static bool same_number(rp_number a, rp_number b) {
+  return a.is_known == b.is_known && (!a.is_known || a.value == b.value);
+}
+
+static rp_number special(const rp_shape *shape, rp_special which, int thread) {
+  if (which == RP_LANE)
+    return (rp_number){(uint64_t)(thread % RP_WARP_THREADS), true};
+  if (which == RP_VARYING || !shape->size[0])
+    return (rp_number){(uint64_t)thread, which == RP_TID_X};
+  if (which >= RP_NTID_X)
+    return (rp_number){(uint64_t)shape->size[which - RP_NTID_X], true};
+  for (int axis = 0; axis < (int)which; axis++)
+    thread /= shape->size[axis];
+  return (rp_number){(uint64_t)(thread % shape->size[which]), true};
+}
+
+static rp_number shuffle(const rp_evaluation *e, const rp_value *value, int thread) {
+  rp_number source = rp_number_in(&e->facts[value->inputs[1]], thread);
+  rp_number clamp = rp_number_in(&e->facts[value->inputs[2]], thread);
+  int warp = thread / RP_WARP_THREADS;
+  if (!source.is_known || !clamp.is_known)
+    return rp_number_in_lanes(e, value->inputs[0], warp, UINT32_MAX);
+  uint64_t lane = (uint64_t)thread % RP_WARP_THREADS, segment = clamp.value >> 8 & 31;
+  uint64_t from = (lane & segment) | (source.value & 31 & ~segment);
+  if (from > ((lane & segment) | (clamp.value & 31 & ~segment)))
+    from = lane;
+  return rp_number_in(&e->facts[value->inputs[0]], warp * RP_WARP_THREADS + (int)from);
+}
+
+static rp_number merge(const rp_evaluation *e, const rp_value *phi, int thread) {
+  rp_number merged = UNKNOWN;
+  int index = 0;
+  RP_EACH(from, e->graph->edges.previous, phi->block) {
+    int input = phi->inputs[index++];
+    // Any number will do for a variable that was never set.
+    if (e->values->all.at[input].kind == RP_VALUE_UNSET ||
+        !(rp_lanes_between(e, from, phi->block, thread / RP_WARP_THREADS) >>
+              thread % RP_WARP_THREADS &
+          1))
+      continue;
+    rp_number number = rp_number_in(&e->facts[input], thread);
+    if (!number.is_known || (merged.is_known && merged.value != number.value))
+      return UNKNOWN;
+    merged = number;
+  }
+  return merged;
+}
+
+static rp_number evaluate_for(const rp_evaluation *e, const rp_value *value,
+                              const rp_operation *operation, int thread) {
+  if (!operation)
+    return merge(e, value, thread);
+  if (operation->opcode == RP_SPECIAL)
+    return special(&e->shape, (rp_special)operation->tag, thread);
+  if (operation->opcode == RP_SHUFFLE)
+    return shuffle(e, value, thread);
+  if (operation->opcode == RP_EXCHANGE)
+    return rp_number_in_lanes(e, value->inputs[0], thread / RP_WARP_THREADS, UINT32_MAX);
+  rp_number operands[3] = {{0}};
+  for (int i = 0; i < value->input_count; i++)
+    operands[i] = rp_number_in(&e->facts[value->inputs[i]], thread);
+  return rp_compute(operation, operands);
+}
+
+// Whether the value is the same in all the lanes that a warp has there, judging by its inputs.
+static bool is_flat_in(const rp_evaluation *e, const rp_value *value, int warp) {
+  for (int i = 0; i < value->input_count; i++) {
+    const rp_fact *fact = &e->facts[value->inputs[i]];
+    if (fact->table && fact->known[warp] &&
+        !rp_number_in_lanes(e, value->inputs[i], warp, UINT32_MAX).is_known)
+      return false;
+  }
+  if (value->kind == RP_VALUE_PHI) {
+    RP_EACH(from, e->graph->edges.previous, value->block) {
+      uint32_t lanes = rp_lanes_between(e, from, value->block, warp);
+      if (lanes && lanes != UINT32_MAX)
+        return false;
+    }
+  }
+  return value->input_count > 0;
+}
+
+static void fill_table(evaluator *ev, const rp_value *value, const rp_operation *operation) {
+  for (int warp = 0; warp < ev->e.warps; warp++) {
+    bool is_flat = is_flat_in(&ev->e, value, warp);
+    rp_number number = UNKNOWN;
+    ev->known[warp] = 0;
+    for (int lane = 0; lane < RP_WARP_THREADS; lane++) {
+      int thread = warp * RP_WARP_THREADS + lane;
+      if (!lane || !is_flat)
+        number = evaluate_for(&ev->e, value, operation, thread);
+      ev->table[thread] = number.is_known ? number.value : 0;
+      ev->known[warp] |= (uint32_t)number.is_known << lane;
+    }
+  }
+  ev->work += (int64_t)ev->e.warps * RP_WARP_THREADS * rp_max(1, value->input_count);
+}
+
+// Whether the threads that reach the value's block agree on it. Others never read it.
+static bool is_uniform(const evaluator *ev, int block, rp_number *common) {
+  bool is_first = true;
+  *common = UNKNOWN;
+  for (int warp = 0; warp < ev->e.warps; warp++) {
+    for (uint32_t lanes = rp_lanes_at(&ev->e, block, warp); lanes; lanes &= lanes - 1) {
+      int lane = __builtin_ctz(lanes);
+      rp_number number = {ev->table[warp * RP_WARP_THREADS + lane], ev->known[warp] >> lane & 1};
+      if (!is_first && !same_number(number, *common))
+        return false;
+      *common = number;
+      is_first = false;
+    }
+  }
+  return true;
+}
+
+static bool store_table(evaluator *ev, rp_fact *fact) {
+  size_t warps = (size_t)ev->e.warps, table_bytes = warps * RP_WARP_THREADS * sizeof(uint64_t);
+  if (!fact->table) {
+    fact->table = rp_alloc(ev->arena, table_bytes, 1);
+    fact->known = RP_NEW(ev->arena, uint32_t, warps);
+  } else if (memcmp(fact->table, ev->table, table_bytes) == 0 &&
+             memcmp(fact->known, ev->known, warps * sizeof(uint32_t)) == 0) {
+    return false;
+  }
+  memcpy(fact->table, ev->table, table_bytes);
+  memcpy(fact->known, ev->known, warps * sizeof(uint32_t));
+  return true;
+}
+
+// Returns whether the value's fact changed.
+static bool update_value(evaluator *ev, int index) {
+  const rp_value *value = &ev->e.values->all.at[index];
+  const rp_operation *operation = rp_value_operation(ev->e.values, index);
+  rp_fact *fact = &ev->e.facts[index];
+  if (value->kind == RP_VALUE_CONSTANT || value->kind == RP_VALUE_UNSET ||
+      (operation && operation->opcode > RP_SPECIAL))
+    return false;
+
+  bool is_stale = ev->entered_at[value->block] > ev->evaluated_at[index];
+  bool has_table = false, has_number = false;
+  for (int i = 0; i < value->input_count; i++) {
+    is_stale |= ev->changed_at[value->inputs[i]] >= ev->evaluated_at[index];
+    has_table |= ev->e.facts[value->inputs[i]].table != NULL;
+    has_number |= ev->e.facts[value->inputs[i]].all.is_known;
+  }
+  if (!is_stale)
+    return false;
+  ev->evaluated_at[index] = ++ev->clock;
+
+  rp_number common = UNKNOWN;
+  if (has_table || (operation ? operation->opcode == RP_SPECIAL : has_number)) {
+    fill_table(ev, value, operation);
+    if (!is_uniform(ev, value->block, &common))
+      return store_table(ev, fact);
+  } else if (operation) {
+    common = evaluate_for(&ev->e, value, operation, 0);
+  }
+  bool changed = fact->table || !same_number(fact->all, common);
+  *fact = (rp_fact){.all = common};
+  return changed;
+}
+
+// The lanes whose condition is known to rule out `way`.
+static uint32_t lanes_against(const rp_fact *condition, int way, int warp) {
+  if (!condition->table)
+    return condition->all.is_known && (int)(condition->all.value & 1) != way ? UINT32_MAX : 0;
+  uint32_t lanes = 0;
+  for (int lane = 0; lane < RP_WARP_THREADS; lane++)
+    lanes |= (uint32_t)((int)(condition->table[warp * RP_WARP_THREADS + lane] & 1) != way) << lane;
+  return lanes & condition->known[warp];
+}
+
+static bool follow_edges(evaluator *ev, int block) {
+  rp_evaluation *e = &ev->e;
+  size_t warps = (size_t)e->warps;
+  int condition = e->values->condition[block];
+  bool changed = false;
+  for (int way = 0; way < 2 && e->graph->blocks.at[block].next[way] >= 0; way++) {
+    int next = e->graph->blocks.at[block].next[way];
+    uint32_t *taken = &e->taken[((size_t)block * 2 + (size_t)way) * warps];
+    for (int warp = 0; warp < e->warps; warp++) {
+      uint32_t lanes = rp_lanes_at(e, block, warp) & ~taken[warp];
+      if (lanes && condition >= 0)
+        lanes &= ~lanes_against(&e->facts[condition], way, warp);
+      if (lanes) {
+        taken[warp] |= lanes;
+        e->reach[(size_t)next * warps + (size_t)warp] |= lanes;
+        ev->entered_at[next] = ++ev->clock;
+        changed = true;
+      }
+    }
+  }
+  ev->work += e->warps;
+  return changed;
+}
+
+static bool sweep(evaluator *ev) {
+  const rp_ints *order = &ev->e.graph->dominators.order;
+  bool changed = false;
+  for (int i = 0; i < order->count && ev->work < MAX_WORK; i++) {
+    int block = order->at[i];
+    if (!ev->entered_at[block])
+      continue;
+    RP_EACH(value, ev->e.values->in_block, block) {
+      ev->work++;
+      if (ev->work < MAX_WORK && update_value(ev, value)) {
+        ev->changed_at[value] = ev->clock;
+        changed = true;
+      }
+    }
+    changed |= follow_edges(ev, block);
+  }
+  return changed;
+}
+
+rp_evaluation rp_evaluate(const rp_values *values, rp_shape shape) {
+  const rp_graph *graph = values->graph;
+  rp_arena *arena = graph->arena;
+  int warps = rp_divide_up(shape.threads, RP_WARP_THREADS), blocks = graph->blocks.count;
+  evaluator ev = {.e = {.values = values,
+                        .graph = graph,
+                        .shape = shape,
+                        .warps = warps,
+                        .facts = RP_NEW(arena, rp_fact, values->all.count),
+                        .reach = RP_NEW(arena, uint32_t, (size_t)blocks * (size_t)warps),
+                        .taken = RP_NEW(arena, uint32_t, (size_t)blocks * (size_t)warps * 2)},
+                  .arena = arena,
+                  .changed_at = RP_NEW(arena, int, values->all.count),
+                  .evaluated_at = RP_NEW(arena, int, values->all.count),
+                  .entered_at = RP_NEW(arena, int, blocks)};
+  for (int v = 0; v < values->all.count; v++)
+    if (values->all.at[v].kind == RP_VALUE_CONSTANT)
+      ev.e.facts[v].all = (rp_number){values->all.at[v].constant, true};
+  for (int thread = 0; thread < shape.threads; thread++)
+    ev.e.reach[thread / RP_WARP_THREADS] |= 1U << thread % RP_WARP_THREADS;
+  ev.entered_at[0] = ++ev.clock;
+
+  while (sweep(&ev))
+    continue;
+  ev.e.gave_up = ev.work >= MAX_WORK;
+  return ev.e;
+}

@@ -1,0 +1,50 @@
+// Evaluates the kernel's conditions for every thread of a CTA: who can go where.
+#ifndef RP_CORE_THREADS_H
+#define RP_CORE_THREADS_H
+
+#include "core/arithmetic.h"
+#include "core/values.h"
+
+typedef struct {
+  int threads;
+  int size[3]; // x is 0 if only the count is given: tid.x then runs over it, the rest is unknown
+} rp_shape;
+
+// One number for all threads, or a table with one for each.
+typedef struct {
+  rp_number all;
+  uint64_t *table;
+  uint32_t *known; // a lane mask for each warp
+} rp_fact;
+
+typedef struct {
+  const rp_values *values;
+  const rp_graph *graph;
+  rp_shape shape;
+  int warps;
+  rp_fact *facts;
+  uint32_t *reach, *taken; // lane masks; use the functions below
+  bool gave_up;            // the work limit was passed, and nothing here holds
+} rp_evaluation;
+
+rp_evaluation rp_evaluate(const rp_values *values, rp_shape shape);
+
+// The lanes of a warp that may reach a block, and those that may leave it by one way.
+static inline uint32_t rp_lanes_at(const rp_evaluation *e, int block, int warp) {
+  return e->reach[(size_t)block * (size_t)e->warps + (size_t)warp];
+}
+static inline uint32_t rp_lanes_leaving(const rp_evaluation *e, int block, int way, int warp) {
+  return e->taken[((size_t)block * 2 + (size_t)way) * (size_t)e->warps + (size_t)warp];
+}
+uint32_t rp_lanes_between(const rp_evaluation *e, int from, int to, int warp);
+
+static inline rp_number rp_number_in(const rp_fact *fact, int thread) {
+  if (!fact->table)
+    return fact->all;
+  return (rp_number){fact->table[thread],
+                     fact->known[thread / RP_WARP_THREADS] >> thread % RP_WARP_THREADS & 1};
+}
+// The number that all the given lanes of a warp hold, if there is one.
+rp_number rp_number_in_lanes(const rp_evaluation *e, int value, int warp, uint32_t lanes);
+
+#endif

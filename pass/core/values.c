@@ -1,0 +1,192 @@
+// Values are made on demand, backwards from their uses, so the arithmetic of a kernel's real work
+// is never looked at. Phis go where Cytron's construction puts them.
+#include "core/values.h"
+
+typedef struct {
+  rp_values values;
+  rp_arena *arena;
+  rp_lists frontiers;
+  rp_map results, constants, at_entry, phi_places;
+  bool *is_placed; // by variable
+  int resolved;    // values below this index have their inputs
+} builder;
+
+enum { UNSET_VALUE = 0 };
+
+static uint64_t pair(int high, int low) {
+  return (uint64_t)high << 32 | (uint32_t)low;
+}
+
+static int intern(builder *b, rp_map *map, uint64_t key, rp_value value) {
+  int index = rp_map_get(map, key);
+  if (index < 0) {
+    index = b->values.all.count;
+    RP_PUSH(b->arena, b->values.all, value);
+    rp_map_set(b->arena, map, key, index);
+  }
+  return index;
+}
+
+static int result_of(builder *b, int operation, int variable) {
+  const rp_graph *graph = b->values.graph;
+  int def = 0;
+  while (rp_operation_at(graph, operation)->defs[def] != variable)
+    def++;
+  return intern(b, &b->results, pair(operation, variable),
+                (rp_value){.kind = RP_VALUE_RESULT,
+                           .block = graph->block_of[operation],
+                           .variable = variable,
+                           .operation = operation,
+                           .def = def});
+}
+
+// The last operation in [first, end) that assigns the variable, or -1.
+static int last_definition(const rp_graph *graph, int variable, int first, int end) {
+  const int *items = graph->definitions.items + graph->definitions.first[variable];
+  int low = 0, high = rp_list_size(graph->definitions, variable);
+  while (low < high) {
+    int middle = (low + high) / 2;
+    if (items[middle] < end)
+      low = middle + 1;
+    else
+      high = middle;
+  }
+  return low && items[low - 1] >= first ? items[low - 1] : -1;
+}
+
+static void place_phis(builder *b, int variable) {
+  const rp_graph *graph = b->values.graph;
+  rp_ints work = {0};
+  RP_EACH(operation, graph->definitions, variable) {
+    RP_PUSH(b->arena, work, graph->block_of[operation]);
+  }
+  while (work.count) {
+    int block = work.at[--work.count];
+    RP_EACH(join, b->frontiers, block) {
+      if (rp_map_get(&b->phi_places, pair(join, variable)) < 0) {
+        rp_map_set(b->arena, &b->phi_places, pair(join, variable), 1);
+        RP_PUSH(b->arena, work, join);
+      }
+    }
+  }
+  b->is_placed[variable] = true;
+}
+
+// What the variable holds in `block`, just before operation `position`.
+static int read_variable(builder *b, int variable, int block, int position) {
+  const rp_graph *graph = b->values.graph;
+  int definition_count = rp_list_size(graph->definitions, variable);
+  if (!definition_count)
+    return UNSET_VALUE;
+  if (definition_count == 1 && !graph->in_loop[block])
+    return result_of(b, graph->definitions.items[graph->definitions.first[variable]], variable);
+
+  int start = block, found = UNSET_VALUE;
+  for (;; block = graph->dominators.parent[block], position = graph->blocks.at[block].end) {
+    int operation = last_definition(graph, variable, graph->blocks.at[block].first, position);
+    if (operation >= 0 && block == start)
+      return result_of(b, operation, variable);
+    if (!b->is_placed[variable])
+      place_phis(b, variable);
+    if (operation >= 0)
+      found = result_of(b, operation, variable);
+    else if (rp_map_get(&b->phi_places, pair(block, variable)) >= 0)
+      found = intern(b, &b->at_entry, pair(block, variable),
+                     (rp_value){.kind = RP_VALUE_PHI, .block = block, .variable = variable});
+    else if (block && (found = rp_map_get(&b->at_entry, pair(block, variable))) < 0)
+      continue;
+    found = rp_max(found, UNSET_VALUE);
+    rp_map_set(b->arena, &b->at_entry, pair(start, variable), found);
+    return found;
+  }
+}
+
+static int read_operand(builder *b, int operation, int index) {
+  const rp_graph *graph = b->values.graph;
+  rp_operand operand = rp_operation_at(graph, operation)->uses[index];
+  if (operand.variable >= 0)
+    return read_variable(b, operand.variable, graph->block_of[operation], operation);
+  return intern(b, &b->constants, operand.constant,
+                (rp_value){.kind = RP_VALUE_CONSTANT, .constant = operand.constant});
+}
+
+static void resolve_inputs(builder *b) {
+  const rp_graph *graph = b->values.graph;
+  for (; b->resolved < b->values.all.count; b->resolved++) {
+    rp_value value = b->values.all.at[b->resolved];
+    const rp_operation *operation = rp_value_operation(&b->values, b->resolved);
+    if (value.kind == RP_VALUE_PHI) {
+      value.inputs = RP_NEW(b->arena, int, rp_list_size(graph->edges.previous, value.block));
+      RP_EACH(from, graph->edges.previous, value.block) {
+        value.inputs[value.input_count++] =
+            read_variable(b, value.variable, from, graph->blocks.at[from].end);
+      }
+    } else if (operation && operation->opcode <= RP_LOAD_SHARED && operation->opcode != RP_OPAQUE) {
+      value.inputs = RP_NEW(b->arena, int, operation->use_count);
+      for (; value.input_count < operation->use_count; value.input_count++)
+        value.inputs[value.input_count] = read_operand(b, value.operation, value.input_count);
+    }
+    b->values.all.at[b->resolved] = value;
+  }
+}
+
+static void read_operands_of(builder *b, rp_opcode opcode) {
+  const rp_graph *graph = b->values.graph;
+  for (int i = 0; i < graph->dominators.order.count; i++) {
+    int block = graph->dominators.order.at[i], operation = graph->blocks.at[block].first;
+    if (rp_first_opcode(graph, block) == opcode)
+      for (int use = 0; use < rp_min(2, rp_operation_at(graph, operation)->use_count); use++)
+        b->values.operands[block][use] = read_operand(b, operation, use);
+  }
+  resolve_inputs(b);
+}
+
+static void sort_into_blocks(builder *b) {
+  const rp_graph *graph = b->values.graph;
+  rp_edges by_operation = {0}, by_block = {0};
+  for (int v = 0; v < b->values.all.count; v++) {
+    const rp_value *value = &b->values.all.at[v];
+    if (value->kind == RP_VALUE_RESULT)
+      RP_PUSH(b->arena, by_operation, {value->operation, v});
+    else
+      RP_PUSH(b->arena, by_block, {value->block, v});
+  }
+  rp_lists results = rp_make_lists(b->arena, graph->code.operations.count, &by_operation, false);
+  for (int i = 0; i < by_operation.count; i++)
+    RP_PUSH(b->arena, by_block, {b->values.all.at[results.items[i]].block, results.items[i]});
+  b->values.in_block = rp_make_lists(b->arena, graph->blocks.count, &by_block, false);
+}
+
+rp_values rp_find_values(const rp_graph *graph) {
+  rp_arena *arena = graph->arena;
+  int count = graph->blocks.count;
+  builder b = {.values = {.graph = graph,
+                          .condition = rp_filled(arena, count, -1),
+                          .operands = (int(*)[2])rp_filled(arena, count * 2, -1),
+                          .polls = RP_NEW(arena, bool, count)},
+               .arena = arena,
+               .frontiers = rp_find_frontiers(arena, &graph->edges, &graph->dominators),
+               .is_placed = RP_NEW(arena, bool, graph->code.sizes.count)};
+  RP_PUSH(arena, b.values.all, {.kind = RP_VALUE_UNSET});
+
+  for (int i = 0; i < graph->dominators.order.count; i++) {
+    int block = graph->dominators.order.at[i];
+    if (rp_is_branch(&graph->blocks.at[block]))
+      b.values.condition[block] = read_operand(&b, graph->blocks.at[block].end - 1, 0);
+  }
+  resolve_inputs(&b);
+  for (int v = 0; v < b.values.all.count; v++) {
+    const rp_operation *operation = rp_value_operation(&b.values, v);
+    int block = b.values.all.at[v].block;
+    if (operation && operation->opcode == RP_POLL && graph->in_loop[block])
+      b.values.polls[block] = true;
+    b.values.reads_shared |= operation && operation->opcode == RP_LOAD_SHARED;
+  }
+
+  read_operands_of(&b, RP_BARRIER);
+  read_operands_of(&b, RP_BARRIER_ARRIVE);
+  if (b.values.reads_shared)
+    read_operands_of(&b, RP_STORE_SHARED);
+  sort_into_blocks(&b);
+  return b.values;
+}
