@@ -13,11 +13,6 @@ typedef struct {
 } rp_block;
 
 typedef struct {
-  bool increases;
-  int count; // -1 if it is not a constant
-} rp_request;
-
-typedef struct {
   rp_arena *arena;
   rp_code code;
   RP_VECTOR(rp_block) blocks;

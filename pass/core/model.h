@@ -84,8 +84,13 @@ typedef struct {
   size_t begin, end; // the statement, in the PTX or in the asm string
   void *handle;      // the IR instruction or block
   int function;
-  bool is_anchor; // a writer can insert a site here: after a label or branch, else before
+  bool is_anchor; // a writer can insert a site here: after a label, else before the statement
 } rp_origin;
+
+typedef struct {
+  bool increases;
+  int count; // -1 if it is not a constant
+} rp_request;
 
 typedef struct {
   uint64_t constant;

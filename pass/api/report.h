@@ -1,0 +1,22 @@
+// What the public regpool_report holds. Needs libc alone, so the LLVM library has it too.
+#ifndef RP_API_REPORT_H
+#define RP_API_REPORT_H
+
+#include "core/options.h"
+#include "core/report.h"
+#include "regpool/regpool.h"
+
+struct regpool_report {
+  rp_arena arena; // holds all of the rest, strings included
+  rp_report report;
+  const char *failure; // why there is no result: bad options, or unreadable input
+  rp_text output;      // the repaired PTX, where the input was PTX
+};
+
+// Makes `*report`, parses REGPOOL_OPTIONS and then `options`, and runs `work`, which returns null
+// or a failure. Running out of memory is one too. `report` may be null. Returns the public status:
+// 0 if no error remains, 1 if one does, 2 for a failure.
+int rp_run(const char *options, regpool_report **report, void *context,
+           const char *(*work)(regpool_report *report, const rp_options *options, void *context));
+
+#endif

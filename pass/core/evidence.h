@@ -1,0 +1,40 @@
+// What is known about a build beyond its source: ptxas's flags, and what ptxas really produced.
+#ifndef RP_CORE_EVIDENCE_H
+#define RP_CORE_EVIDENCE_H
+
+#include "core/model.h"
+
+// ptxas's reasons to drop requests.
+enum {
+  RP_DROP_SEPARATE = 7504,
+  RP_DROP_DEBUG = 7505,
+  RP_DROP_EXTERN_CALL = 7506,
+  RP_DROP_SMALL_ROLE = 7507,
+  RP_DROP_UNKNOWN_ENTRY = 7508,
+};
+
+// One kernel, as ptxas left it.
+typedef struct {
+  const char *kernel;
+  const char *failure; // ptxas's own words, if it refused; then only `failure_code` is set too
+  int failure_code;    // 7602 for C7602; 0 if it gave none
+  int entry;
+  int spilled;   // bytes of spill stores
+  int drop_code; // why its requests were dropped; 0 if they were not, or ptxas did not say
+  bool serialises_wgmma;
+  bool keeps_requests;
+  RP_VECTOR(rp_request) requests; // those in the machine code
+} rp_outcome;
+typedef RP_VECTOR(rp_outcome) rp_outcomes;
+
+// All zero means that nothing is known, as in the plugin.
+typedef struct {
+  rp_bounds flags;           // --maxntid, --minnctapersm and --maxrregcount
+  bool flags_override;       // --override-directive-values
+  const char *dropping_flag; // the user's own -g, -c or the like
+  const char *unverified;    // why ptxas, though wanted, gave no outcome
+  rp_outcomes before;        // of the input
+  rp_outcomes after;         // of the input with the changes that an earlier examination chose
+} rp_evidence;
+
+#endif

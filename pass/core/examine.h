@@ -1,0 +1,17 @@
+// The whole analysis: a module in, findings and edits out.
+#ifndef RP_CORE_EXAMINE_H
+#define RP_CORE_EXAMINE_H
+
+#include "core/evidence.h"
+#include "core/options.h"
+#include "core/report.h"
+
+// Appends to `report`, whose arena must be set. Severities are final: `warn`, `werror` and `allow`
+// are applied. A kernel has edits only if no error remains in it. With `evidence->after`, a repair
+// that ptxas shows to be no good is withdrawn, and its findings stay.
+// The report refers to nothing in the module but its strings and, in changes, its origins.
+// Returns null, or why the module cannot be examined.
+const char *rp_examine(const rp_module *module, const rp_options *options,
+                       const rp_evidence *evidence, rp_report *report);
+
+#endif

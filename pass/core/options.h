@@ -1,0 +1,29 @@
+// The one set of options that serves every entry point.
+#ifndef RP_CORE_OPTIONS_H
+#define RP_CORE_OPTIONS_H
+
+#include "core/codes.h"
+
+typedef RP_VECTOR(const char *) rp_names;
+
+// All zero is the default.
+typedef struct {
+  bool check, warn, no_infer, force, werror, quiet;
+  bool rebalance, is_auto, strip;
+  int threads[3]; // x is 0 if not given; else all three are at least 1
+  int ctas, expect_sites;
+  const char *arch;
+  rp_names kernels, skips; // globs
+  uint32_t allowed;        // a bit for each finding code
+} rp_options;
+
+// Applies `text`, as in "check;threads=128x3", on top of `options`, so the last one parsed wins.
+// Never changes storage that `options` shares with a copy. Returns null, or what is wrong.
+const char *rp_parse_options(rp_arena *arena, const char *text, rp_options *options);
+bool rp_is_chosen(const rp_options *options, const char *kernel);
+
+static inline bool rp_is_allowed(const rp_options *options, rp_finding_code code) {
+  return options->allowed >> code & 1;
+}
+
+#endif

@@ -1,0 +1,70 @@
+// What an examination found, and what it wants changed. Writers apply it; hosts print it.
+#ifndef RP_CORE_REPORT_H
+#define RP_CORE_REPORT_H
+
+#include "core/codes.h"
+#include "core/model.h"
+
+typedef struct {
+  rp_finding_code code;
+  rp_severity severity;
+  rp_place place;
+  const char *message; // follows the kernel's quoted name: "will hang: ..."
+  const char *help;    // the remedy, or null
+  bool shows_roles;
+} rp_finding;
+
+// One note for the user. It may stand for several changes.
+typedef struct {
+  rp_edit_code code;
+  rp_place place;
+  const char *message; // follows the kernel's quoted name: "now has ..."
+} rp_edit;
+
+typedef enum {
+  RP_SET_SITE,    // to `request`
+  RP_INSERT_SITE, // `request`, at an anchor
+  RP_DELETE_SITE,
+} rp_change_kind;
+
+// Kernels that share a device function may ask for the same change; it is made once.
+typedef struct {
+  rp_change_kind kind;
+  const rp_origin *origin;
+  rp_request request;
+} rp_change;
+
+// The warps that make the same requests.
+typedef struct {
+  uint32_t warps; // a mask
+  rp_ints counts; // what they ask for, in order; none for warps that keep the entry count
+} rp_role;
+typedef RP_VECTOR(rp_role) rp_roles;
+
+typedef struct {
+  const char *name, *target; // the target may be null
+  int function;              // its index in the module
+  rp_place place;
+  int site_count;
+  int threads, entry; // 0 where unknown; after the edits, if there are any
+  rp_roles roles;
+  int ceiling[2];  // the lowest and highest entry count that serve every request; 0 for none
+  int held, pool;  // the most that the roles hold of one pool, and its size, in registers a lane
+  bool is_proven;  // every request is served at `entry`
+  bool is_quiet;   // its edits get no notes
+  RP_VECTOR(rp_finding) findings; // those that remain after the edits
+  RP_VECTOR(rp_edit) edits;
+  rp_bounds new_bounds; // to add, or to put in place of the old; 0 leaves a bound as it is
+  RP_VECTOR(rp_change) changes;
+} rp_kernel_report;
+
+typedef struct {
+  rp_arena *arena;
+  const char *file;
+  RP_VECTOR(rp_kernel_report) kernels; // every chosen kernel, with or without sites
+} rp_report;
+
+bool rp_has_errors(const rp_report *report);
+bool rp_has_edits(const rp_report *report);
+
+#endif
