@@ -19,6 +19,12 @@ set(CMAKE_ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 add_compile_options(-Wall -Wextra $<$<BOOL:${REGPOOL_WERROR}>:-Werror>)
 include_directories(pass pass/include)
 
+file(GLOB public_headers CONFIGURE_DEPENDS pass/include/regpool/*)
+foreach(header IN LISTS public_headers)
+  cmake_path(GET header FILENAME name)
+  configure_file(${header} include/regpool/${name} COPYONLY)
+endforeach()
+
 foreach(part pass/core pass/ptx pass/outcome pass/api pass/llvm tools/regpool test)
   if(EXISTS ${PROJECT_SOURCE_DIR}/${part}/CMakeLists.txt)
     add_subdirectory(${part})

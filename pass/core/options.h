@@ -17,7 +17,23 @@ typedef struct {
   uint32_t allowed;        // a bit for each finding code
 } rp_options;
 
+typedef struct {
+  const char *name;
+  const char *value; // what it takes, as --help shows it; null for a switch
+  const char *help;
+  // Returns null, or what the value should have been. Null for a switch, which sets `field`.
+  const char *(*parse)(rp_arena *arena, char *value, rp_options *options);
+  size_t field;
+} rp_option;
+
+extern const rp_option rp_option_table[];
+extern const int rp_option_count;
+
+// Returns null for an unknown name.
+const rp_option *rp_find_option(const char *name);
+
 // Applies `text`, as in "check;threads=128x3", on top of `options`, so the last one parsed wins.
+// `skip` and `allow` add up; the `kernel` globs of one text replace those of earlier texts.
 // Never changes storage that `options` shares with a copy. Returns null, or what is wrong.
 const char *rp_parse_options(rp_arena *arena, const char *text, rp_options *options);
 bool rp_is_chosen(const rp_options *options, const char *kernel);

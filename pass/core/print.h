@@ -4,15 +4,24 @@
 
 #include "core/report.h"
 
+// The length of the UTF-8 character that `bytes`, a string, starts with; 0 if it is not valid.
+int rp_character_size(const char *bytes);
+// Appends a string with its control characters and invalid bytes written as \xNN.
+void rp_print_escaped(rp_text *text, const char *string);
+// "0-3,8-11" for a mask of warps.
+void rp_print_warps(rp_text *text, uint32_t warps);
 // "file:line:column", with the parts that are known.
 void rp_print_place(rp_text *text, rp_place place);
 // The two below give what follows "place: severity: ", with no newline at the end.
 void rp_print_finding(rp_text *text, const rp_kernel_report *kernel, const rp_finding *finding,
                       bool colour);
 void rp_print_edit(rp_text *text, const rp_kernel_report *kernel, const rp_edit *edit);
+// The whole sentence for programs: the kernel's full name, the message and the help, unescaped.
+const char *rp_full_message(rp_arena *arena, const char *kernel, const char *message,
+                            const char *help);
 // Every finding and note, as a compiler prints them.
 void rp_print_report(rp_text *text, const rp_report *report, bool colour);
-// Roles, ceiling and pool, in the stable form of print<regpool>.
+// Roles, ceiling and pool, in the stable form of print<regpool>. Each line ends in a newline.
 void rp_print_analysis(rp_text *text, const rp_kernel_report *kernel);
 
 #endif

@@ -1,0 +1,177 @@
+#include "core/options.h"
+
+#include "core/targets.h"
+
+#include <fnmatch.h>
+#include <string.h>
+
+enum { MAX_CTAS = 32, MAX_SITES = 1000000 };
+
+static bool is_space(char c) {
+  return c == ' ' || (c >= '\t' && c <= '\r');
+}
+
+static char *trim(char *text) {
+  while (is_space(*text))
+    text++;
+  for (size_t size = strlen(text); size && is_space(text[size - 1]); size--)
+    text[size - 1] = '\0';
+  return text;
+}
+
+// Cuts the next piece off `*rest`, which becomes null after the last one.
+static char *cut(char **rest, char separator) {
+  char *piece = *rest, *end = strchr(piece, separator);
+  *rest = end ? end + 1 : NULL;
+  if (end)
+    *end = '\0';
+  return trim(piece);
+}
+
+static bool parse_number(const char *text, int lowest, int highest, int *number) {
+  int value = 0;
+  for (const char *digit = text; *digit; digit++) {
+    if (*digit < '0' || *digit > '9' || value > highest)
+      return false;
+    value = value * 10 + (*digit - '0');
+  }
+  if (!*text || value < lowest || value > highest)
+    return false;
+  *number = value;
+  return true;
+}
+
+static const char *parse_threads(rp_arena *arena, char *value, rp_options *options) {
+  int size[3] = {1, 1, 1};
+  bool is_valid = true;
+  for (int axis = 0; value && is_valid; axis++)
+    is_valid = axis < 3 && parse_number(cut(&value, 'x'), 1, RP_MAX_THREADS, &size[axis]);
+  if (!is_valid || rp_thread_count(size) > RP_MAX_THREADS)
+    return rp_format(arena, "a size such as 384 or 128x3, of at most %d threads", RP_MAX_THREADS);
+  memcpy(options->threads, size, sizeof size);
+  return NULL;
+}
+
+static const char *parse_ctas(rp_arena *arena, char *value, rp_options *options) {
+  return parse_number(value, 1, MAX_CTAS, &options->ctas)
+             ? NULL
+             : rp_format(arena, "a number from 1 to %d", MAX_CTAS);
+}
+
+static const char *parse_expect_sites(rp_arena *arena, char *value, rp_options *options) {
+  return parse_number(value, 0, MAX_SITES, &options->expect_sites)
+             ? NULL
+             : rp_format(arena, "a number from 0 to %d", MAX_SITES);
+}
+
+static const char *parse_arch(rp_arena *arena, char *value, rp_options *options) {
+  (void)arena;
+  size_t digits = strncmp(value, "sm_", 3) == 0 ? strspn(value + 3, "0123456789") : 0;
+  const char *suffix = digits >= 2 && digits <= 4 ? value + 3 + digits : NULL;
+  if (!suffix || (*suffix && strcmp(suffix, "a") != 0 && strcmp(suffix, "f") != 0))
+    return "a target such as sm_90a";
+  options->arch = value;
+  return NULL;
+}
+
+static void add_name(rp_arena *arena, rp_names *names, const char *name) {
+  names->capacity = names->count; // so the push moves the list, which a copy may share
+  RP_PUSH(arena, *names, name);
+}
+
+static const char *parse_kernel(rp_arena *arena, char *value, rp_options *options) {
+  add_name(arena, &options->kernels, value);
+  return NULL;
+}
+
+static const char *parse_skip(rp_arena *arena, char *value, rp_options *options) {
+  add_name(arena, &options->skips, value);
+  return NULL;
+}
+
+static const char *parse_allow(rp_arena *arena, char *value, rp_options *options) {
+  (void)arena;
+  while (value) {
+    int code = rp_find_finding_code(cut(&value, ','));
+    if (code < 0)
+      return "finding codes, which `regpool explain` lists";
+    options->allowed |= 1U << code;
+  }
+  return NULL;
+}
+
+#define SWITCH(name, field, help) {name, NULL, help, NULL, offsetof(rp_options, field)}
+
+const rp_option rp_option_table[] = {
+    SWITCH("check", check, "make no edits; errors fail"),
+    SWITCH("warn", warn, "make no edits; only a hang or a fault is an error"),
+    {"threads", "X[xY[xZ]]", "the size of the launch's CTA, as in 384 or 128x3", parse_threads, 0},
+    {"ctas", "N", "the CTAs an SM that a repair declares", parse_ctas, 0},
+    SWITCH("no-infer", no_infer, "never infer a missing thread count"),
+    {"arch", "TARGET", "the target, in place of the input's own", parse_arch, 0},
+    {"kernel", "GLOB", "look only at these kernels; may be repeated", parse_kernel, 0},
+    {"skip", "GLOB", "leave these kernels out; may be repeated", parse_skip, 0},
+    {"allow", "CODE[,CODE]", "give no finding and make no edit for these codes", parse_allow, 0},
+    {"expect-sites", "N", "require at least N sites in the chosen kernels", parse_expect_sites, 0},
+    SWITCH("force", force, "repair even where the pool is unproven"),
+    SWITCH("werror", werror, "make warnings errors"),
+    SWITCH("quiet", quiet, "print no notes about edits"),
+};
+const int rp_option_count = RP_COUNT_OF(rp_option_table);
+
+const rp_option *rp_find_option(const char *name) {
+  for (int i = 0; i < rp_option_count; i++)
+    if (strcmp(name, rp_option_table[i].name) == 0)
+      return &rp_option_table[i];
+  return NULL;
+}
+
+static const char *apply(rp_arena *arena, const rp_option *option, const char *value,
+                         rp_options *options) {
+  if (!option->parse) {
+    if (value)
+      return rp_format(arena, "option '%s' takes no value", option->name);
+    if (option->field == offsetof(rp_options, check))
+      options->warn = false; // they are two modes, and the nearer one wins
+    *((bool *)options + option->field) = true;
+    return NULL;
+  }
+  if (!value || !*value)
+    return rp_format(arena, "option '%s' needs a value: %s", option->name, option->value);
+  const char *wanted = option->parse(arena, rp_copy(arena, value, strlen(value)), options);
+  return wanted ? rp_format(arena, "option '%s' takes %s, not '%s'", option->name, wanted, value)
+                : NULL;
+}
+
+const char *rp_parse_options(rp_arena *arena, const char *text, rp_options *options) {
+  rp_options parsed = *options;
+  parsed.kernels = (rp_names){0};
+  for (char *rest = text ? rp_copy(arena, text, strlen(text)) : NULL; rest;) {
+    char *value = cut(&rest, ';');
+    if (!*value)
+      continue;
+    const char *name = cut(&value, '=');
+    const rp_option *option = rp_find_option(name);
+    if (!option)
+      return rp_format(arena, "unknown option '%s'", name);
+    const char *error = apply(arena, option, value ? trim(value) : NULL, &parsed);
+    if (error)
+      return error;
+  }
+  if (!parsed.kernels.count)
+    parsed.kernels = options->kernels;
+  *options = parsed;
+  return NULL;
+}
+
+static bool matches_any(const rp_names *globs, const char *name) {
+  for (int i = 0; i < globs->count; i++)
+    if (fnmatch(globs->at[i], name, 0) == 0)
+      return true;
+  return false;
+}
+
+bool rp_is_chosen(const rp_options *options, const char *kernel) {
+  return (!options->kernels.count || matches_any(&options->kernels, kernel)) &&
+         !matches_any(&options->skips, kernel);
+}

@@ -1,0 +1,246 @@
+#include "core/print.h"
+
+#include <string.h>
+
+// A mangled template name can run to thousands of bytes. Its two ends identify it best.
+enum { LONGEST_NAME = 96, NAME_HEAD = 60, NAME_TAIL = 24 };
+enum { REGISTERS_A_MARK = 10, COLUMN_GAP = 3 };
+
+#define BOLD "\033[1m"
+#define RED "\033[1;31m"
+#define MAGENTA "\033[1;35m"
+#define CYAN "\033[1;36m"
+#define GREEN "\033[32m"
+#define PLAIN "\033[0m"
+
+static void paint(rp_text *text, bool colour, const char *escape) {
+  if (colour)
+    rp_append(text, "%s", escape);
+}
+
+static bool continues_character(char byte) {
+  return ((unsigned char)byte & 0xc0) == 0x80;
+}
+
+int rp_character_size(const char *bytes) {
+  static const uint32_t lowest[] = {0, 0, 0x80, 0x800, 0x10000};
+  unsigned char first = (unsigned char)bytes[0];
+  if (first < 0x80)
+    return 1;
+  if (first < 0xc0 || first >= 0xf8)
+    return 0;
+  int size = first < 0xe0 ? 2 : first < 0xf0 ? 3 : 4;
+  uint32_t point = first & (0x7fU >> size);
+  for (int i = 1; i < size; i++) {
+    if (!continues_character(bytes[i]))
+      return 0;
+    point = point << 6 | ((unsigned char)bytes[i] & 0x3fU);
+  }
+  bool is_surrogate = point >= 0xd800 && point <= 0xdfff;
+  return point < lowest[size] || point > 0x10ffff || is_surrogate ? 0 : size;
+}
+
+void rp_print_escaped(rp_text *text, const char *string) {
+  rp_append_bytes(text, "", 0);
+  while (*string) {
+    unsigned char first = (unsigned char)*string;
+    int size = rp_character_size(string);
+    bool is_control =
+        first < ' ' || first == 0x7f || (first == 0xc2 && (unsigned char)string[1] < 0xa0);
+    if (size && !is_control) {
+      rp_append_bytes(text, string, (size_t)size);
+      string += size;
+    } else {
+      rp_append(text, "\\x%02x", first);
+      string++;
+    }
+  }
+}
+
+static void print_name(rp_text *text, const char *name) {
+  size_t size = strlen(name);
+  if (size > LONGEST_NAME) {
+    size_t head = NAME_HEAD;
+    while (head && continues_character(name[head]))
+      head--;
+    rp_print_escaped(text, rp_copy(text->arena, name, head));
+    rp_append(text, "...");
+    for (name += size - NAME_TAIL; continues_character(*name);)
+      name++;
+  }
+  rp_print_escaped(text, name);
+}
+
+// A message that quotes ptxas may repeat the kernel's name.
+static void print_sentence(rp_text *text, const char *kernel, const char *sentence) {
+  size_t size = strlen(kernel);
+  for (const char *found; size > LONGEST_NAME && (found = strstr(sentence, kernel));) {
+    rp_print_escaped(text, rp_copy(text->arena, sentence, (size_t)(found - sentence)));
+    print_name(text, kernel);
+    sentence = found + size;
+  }
+  rp_print_escaped(text, sentence);
+}
+
+static void print_headline(rp_text *text, const char *kernel, const char *message,
+                           const char *code) {
+  rp_append(text, "'");
+  print_name(text, kernel);
+  rp_append(text, "' ");
+  print_sentence(text, kernel, message);
+  rp_append(text, " [%s]", code);
+}
+
+const char *rp_full_message(rp_arena *arena, const char *kernel, const char *message,
+                            const char *help) {
+  return rp_format(arena, "'%s' %s%s%s", kernel, message, help ? "; help: " : "", help ? help : "");
+}
+
+void rp_print_place(rp_text *text, rp_place place) {
+  rp_print_escaped(text, place.file ? place.file : "<unknown>");
+  if (place.line)
+    rp_append(text, ":%d", place.line);
+  if (place.line && place.column)
+    rp_append(text, ":%d", place.column);
+}
+
+void rp_print_warps(rp_text *text, uint32_t warps) {
+  const char *separator = "";
+  rp_append_bytes(text, "", 0);
+  for (int warp = 0; warp < RP_MAX_WARPS; warp++) {
+    if (!(warps >> warp & 1))
+      continue;
+    int first = warp;
+    while (warp + 1 < RP_MAX_WARPS && warps >> (warp + 1) & 1)
+      warp++;
+    rp_append(text, "%s%d", separator, first);
+    if (warp > first)
+      rp_append(text, "-%d", warp);
+    separator = ",";
+  }
+}
+
+typedef struct {
+  rp_text warps, counts;
+  int held; // the largest count that the role asks for, else the entry count
+} role_row;
+
+static role_row describe_role(rp_arena *arena, const rp_role *role, int entry) {
+  role_row row = {{.arena = arena}, {.arena = arena}, role->counts.count ? 0 : entry};
+  rp_append(&row.warps, __builtin_popcount(role->warps) == 1 ? "warp " : "warps ");
+  rp_print_warps(&row.warps, role->warps);
+  rp_append(&row.counts, "%s", entry ? rp_format(arena, "%d", entry) : "entry");
+  for (int i = 0; i < role->counts.count; i++) {
+    int count = role->counts.at[i];
+    rp_append(&row.counts, " -> %s", count < 0 ? "?" : rp_format(arena, "%d", count));
+    row.held = rp_max(row.held, count);
+  }
+  return row;
+}
+
+static void print_roles(rp_text *text, const rp_kernel_report *kernel, bool colour) {
+  role_row *rows = RP_NEW(text->arena, role_row, kernel->roles.count);
+  int warps_width = 0, counts_width = 0;
+  for (int i = 0; i < kernel->roles.count; i++) {
+    rows[i] = describe_role(text->arena, &kernel->roles.at[i], kernel->entry);
+    warps_width = rp_max(warps_width, (int)rows[i].warps.size + COLUMN_GAP);
+    counts_width = rp_max(counts_width, (int)rows[i].counts.size + COLUMN_GAP);
+  }
+  for (int i = 0; i < kernel->roles.count; i++) {
+    int marks = rp_min(rows[i].held, RP_MAX_COUNT) / REGISTERS_A_MARK;
+    rp_append(text, "\n  %-*s%-*s", warps_width, rows[i].warps.at, marks ? counts_width : 0,
+              rows[i].counts.at);
+    paint(text, colour, GREEN);
+    while (marks--)
+      rp_append_bytes(text, "#", 1);
+    paint(text, colour, PLAIN);
+    int warps = __builtin_popcount(kernel->roles.at[i].warps);
+    if (warps > RP_POOLS && warps % RP_POOLS == 0)
+      rp_append(text, "%*s(x%d)", COLUMN_GAP, "", warps / RP_POOLS);
+  }
+}
+
+void rp_print_finding(rp_text *text, const rp_kernel_report *kernel, const rp_finding *finding,
+                      bool colour) {
+  paint(text, colour, BOLD);
+  print_headline(text, kernel->name, finding->message, rp_finding_codes[finding->code].name);
+  paint(text, colour, PLAIN);
+  if (finding->shows_roles)
+    print_roles(text, kernel, colour);
+  if (finding->help) {
+    rp_append(text, colour ? "\n  " CYAN "help:" PLAIN " " : "\n  help: ");
+    print_sentence(text, kernel->name, finding->help);
+  }
+}
+
+void rp_print_edit(rp_text *text, const rp_kernel_report *kernel, const rp_edit *edit) {
+  print_headline(text, kernel->name, edit->message, rp_edit_codes[edit->code].name);
+}
+
+static void print_prefix(rp_text *text, const rp_report *report, rp_place place,
+                         rp_severity severity, bool colour) {
+  if (!place.file)
+    place.file = report->file;
+  paint(text, colour, BOLD);
+  rp_print_place(text, place);
+  rp_append(text, ": ");
+  paint(text, colour, severity == RP_ERROR ? RED : severity == RP_WARNING ? MAGENTA : CYAN);
+  rp_append(text, "%s:", rp_severity_name(severity));
+  paint(text, colour, PLAIN);
+  rp_append(text, " ");
+}
+
+void rp_print_report(rp_text *text, const rp_report *report, bool colour) {
+  rp_append_bytes(text, "", 0);
+  for (int k = 0; k < report->kernels.count; k++) {
+    const rp_kernel_report *kernel = &report->kernels.at[k];
+    for (int i = 0; i < kernel->edits.count && !kernel->is_quiet; i++) {
+      print_prefix(text, report, kernel->edits.at[i].place, RP_NOTE, colour);
+      rp_print_edit(text, kernel, &kernel->edits.at[i]);
+      rp_append(text, "\n");
+    }
+    for (int i = 0; i < kernel->findings.count; i++) {
+      const rp_finding *finding = &kernel->findings.at[i];
+      print_prefix(text, report, finding->place, finding->severity, colour);
+      rp_print_finding(text, kernel, finding, colour);
+      rp_append(text, "\n");
+    }
+  }
+}
+
+static void print_figure(rp_text *text, const char *label, int figure) {
+  if (figure)
+    rp_append(text, "  %s: %d\n", label, figure);
+  else
+    rp_append(text, "  %s: unknown\n", label);
+}
+
+void rp_print_analysis(rp_text *text, const rp_kernel_report *kernel) {
+  rp_append(text, "kernel '");
+  rp_print_escaped(text, kernel->name);
+  rp_append(text, "'\n  target: ");
+  rp_print_escaped(text, kernel->target ? kernel->target : "unknown");
+  rp_append(text, "\n  sites: %d\n", kernel->site_count);
+  if (!kernel->site_count)
+    return;
+  print_figure(text, "threads", kernel->threads);
+  print_figure(text, "entry", kernel->entry);
+  for (int r = 0; r < kernel->roles.count; r++) {
+    const rp_role *role = &kernel->roles.at[r];
+    rp_append(text, "  role: warps ");
+    rp_print_warps(text, role->warps);
+    rp_append(text, role->counts.count ? " ->" : " -> entry");
+    for (int i = 0; i < role->counts.count; i++)
+      rp_append(text, "%s %d", i ? "," : "", role->counts.at[i]);
+    rp_append(text, "\n");
+  }
+  if (kernel->ceiling[1])
+    rp_append(text, "  ceiling: %d to %d\n", kernel->ceiling[0], kernel->ceiling[1]);
+  else
+    rp_append(text, "  ceiling: none\n");
+  if (kernel->pool)
+    rp_append(text, "  pool: %d of %d\n", kernel->held, kernel->pool);
+  else
+    rp_append(text, "  pool: unknown\n");
+  rp_append(text, "  proven: %s\n", kernel->is_proven ? "yes" : "no");
+}

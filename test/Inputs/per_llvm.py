@@ -1,0 +1,51 @@
+"""A lit format that runs each test under llvm/ once for each LLVM, and the rest with the newest.
+
+It is a module, not part of lit.cfg.py, because lit pickles the format for its workers.
+"""
+
+import copy
+import os
+import shlex
+
+import lit.formats
+import lit.Test
+
+OLDEST_LLVM = 18
+
+
+def with_llvm(config, major, bindir):
+    plugin = shlex.quote(os.path.join(config.build_dir, "lib", f"regpool-llvm{major}.so"))
+    config = copy.copy(config)
+    config.substitutions = [
+        *config.substitutions,
+        ("%opt", f"opt -load-pass-plugin {plugin}"),
+        ("%plugin", plugin),
+        ("%llvm_major", major),
+        ("%llvm_config", shlex.quote(os.path.join(bindir, "llvm-config"))),
+    ]
+    config.available_features = config.available_features | {
+        f"llvm-{version}-or-later" for version in range(OLDEST_LLVM, int(major) + 1)
+    }
+    return config
+
+
+class Format(lit.formats.ShTest):
+    def __init__(self):
+        super().__init__(execute_external=True)
+
+    def getTestsForPath(self, suite, path, lit_config, config):
+        for test in super().getTestsForPath(suite, path, lit_config, config):
+            if not config.llvms:
+                yield test
+            elif path[0] != "llvm":
+                yield lit.Test.Test(suite, path, with_llvm(config, *config.llvms[0]))
+            else:
+                for major, bindir in config.llvms:
+                    own = with_llvm(config, major, bindir)
+                    own.name = f"{suite.name}-llvm{major}"
+                    search_path = bindir + os.pathsep + config.environment["PATH"]
+                    own.environment = {**config.environment, "PATH": search_path}
+                    # A suite of its own gives the test its own name and its own %t.
+                    exec_root = os.path.join(suite.exec_root, f"llvm{major}")
+                    own_suite = lit.Test.TestSuite(own.name, suite.source_root, exec_root, own)
+                    yield lit.Test.Test(own_suite, path, own)
