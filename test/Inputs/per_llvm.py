@@ -48,4 +48,6 @@ class Format(lit.formats.ShTest):
                     # A suite of its own gives the test its own name and its own %t.
                     exec_root = os.path.join(suite.exec_root, f"llvm{major}")
                     own_suite = lit.Test.TestSuite(own.name, suite.source_root, exec_root, own)
-                    yield lit.Test.Test(own_suite, path, own)
+                    test = lit.Test.Test(own_suite, path, own)
+                    own_suite.test_times = None  # as lit does to the suites that it finds itself
+                    yield test
