@@ -1,0 +1,100 @@
+"""Compile a third-party kernel, or reuse the result of an earlier compile.
+
+usage: kernels.py CACHE NAME OUTPUT
+
+NAME is one of:
+  cutlass-MxN.ptx              CUTLASS's GEMM with that tile, through nvcc
+  cutlass-MxN.ll               the same through the clang on PATH
+  triton-KERNEL-smNN.{ll,ptx}  see triton_matmul.py
+  gluon-matmul-sm100.{ll,ptx}  see gluon_matmul.py
+
+A result is keyed by its command, its sources and its tools' versions. Processes that want the
+same one wait for a single compile.
+"""
+
+import fcntl
+import hashlib
+import importlib.metadata
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+HERE = Path(__file__).resolve().parent
+STEM = "kernel"
+
+
+def setting(name):
+    return os.environ.get(name) or sys.exit(f"{name} is not set; use test/run, which sets it")
+
+
+def output_of(*command):
+    return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout.strip()
+
+
+def cutlass_recipe(m, n, suffix):
+    include = Path(setting("CUTLASS_INCLUDE"))
+    cuda = Path(setting("CUDA_HOME"))
+    nvcc = cuda / "bin/nvcc"
+    nvcc_version = output_of(nvcc, "--version")
+    if suffix == "ptx":
+        command = [nvcc, "--expt-relaxed-constexpr", "-arch=compute_90a", "-ptx"]
+    else:
+        command = ["clang", "-x", "cuda", "--cuda-device-only", "--cuda-gpu-arch=sm_90a", "-w"]
+        command += [f"--cuda-path={cuda}", f"-I{cuda}/include/cccl", "-S", "-emit-llvm"]
+        # CUTLASS enables wgmma and setmaxnreg by nvcc's version macros.
+        major, minor = re.search(r"release (\d+)\.(\d+)", nvcc_version).groups()
+        command += [f"-D__CUDACC_VER_MAJOR__={major}", f"-D__CUDACC_VER_MINOR__={minor}"]
+    command += ["-std=c++17", "-O3", "-DNDEBUG", f"-I{include}", f"-DTILE_M={m}", f"-DTILE_N={n}"]
+    command += [HERE / "cutlass_gemm.cu", "-o", f"{STEM}.{suffix}"]
+    sources = [HERE / "cutlass_gemm.cu", HERE / "cutlass_gemm.cuh", include / "cutlass/version.h"]
+    versions = [nvcc_version, output_of(command[0], "--version")]
+    return command, versions + [source.read_text() for source in sources]
+
+
+def triton_recipe(script, *arguments):
+    command = [sys.executable, HERE / script, *arguments, STEM]
+    return command, [importlib.metadata.version("triton"), (HERE / script).read_text()]
+
+
+def recipe(name):
+    """Return a command that writes STEM.* in its directory, and all else that shapes its result."""
+    if match := re.fullmatch(r"cutlass-(\d+)x(\d+)\.(ll|ptx)", name):
+        return cutlass_recipe(*match.groups())
+    if match := re.fullmatch(r"triton-(\w+)-sm(\d+)\.(?:ll|ptx)", name):
+        return triton_recipe("triton_matmul.py", *match.groups())
+    if re.fullmatch(r"gluon-matmul-sm100\.(ll|ptx)", name):
+        return triton_recipe("gluon_matmul.py")
+    sys.exit(f"no kernel is named {name}\n\n{__doc__}")
+
+
+def run_once(cache, command, inputs):
+    """Return a directory that holds what the command wrote."""
+    key = hashlib.sha256("\0".join(map(str, command + inputs)).encode()).hexdigest()[:16]
+    result = cache / key
+    cache.mkdir(parents=True, exist_ok=True)
+    with (cache / f"{key}.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not result.exists():
+            with tempfile.TemporaryDirectory(dir=cache) as scratch:
+                work = Path(scratch, "work")
+                work.mkdir()
+                environment = {**os.environ, "TRITON_HOME": scratch}
+                subprocess.run(command, check=True, cwd=work, env=environment)
+                work.rename(result)
+    return result
+
+
+def main():
+    if len(sys.argv) != 4:
+        sys.exit(__doc__)
+    cache, name, output = sys.argv[1:]
+    result = run_once(Path(cache).resolve(), *recipe(name))
+    shutil.copyfile(result / (STEM + Path(name).suffix), output)
+
+
+if __name__ == "__main__":
+    main()
