@@ -1,0 +1,324 @@
+// Reads the statements of a body or of an inline asm in one pass. Branches get their labels at the
+// end, once every scope's labels are known.
+#include "ptx/reader.h"
+
+static uint64_t location_key(rp_location location) {
+  return rp_mix(rp_mix(location.file, location.line), location.column);
+}
+
+// .loc file line column [, function_name label [+ N], inlined_at file line column]
+// An inlined_at refers to an earlier .loc, which may have been inlined in turn.
+static void read_location(rp_reader *r) {
+  rp_parser *p = &r->p;
+  rp_location location = rp_ptx_location(p), outermost = location;
+  while (rp_accept(p, ',')) {
+    rp_token keyword = rp_ptx_word(p);
+    if (rp_spells(&keyword, "inlined_at")) {
+      outermost = rp_ptx_location(p);
+      int caller = rp_map_get(&r->caller_of_location, location_key(outermost));
+      if (caller >= 0)
+        outermost = r->callers.at[caller];
+    } else {
+      if (!rp_accept(p, RP_TOKEN_DIRECTIVE))
+        rp_ptx_word(p);
+      if (rp_accept(p, '+'))
+        rp_ptx_integer(p);
+    }
+  }
+  if (!r->module)
+    return;
+  int index = rp_map_get(&r->caller_of_location, location_key(location));
+  if (index >= 0) {
+    r->callers.at[index] = outermost;
+  } else if (location_key(outermost) != location_key(location)) {
+    rp_map_set(p->arena, &r->caller_of_location, location_key(location), r->callers.count);
+    RP_PUSH(p->arena, r->callers, outermost);
+  }
+  r->source = rp_ptx_source_place(r->module, outermost);
+}
+
+static rp_origin *begin_origin(rp_reader *r, const rp_token *first) {
+  rp_origin *origin = RP_NEW(r->p.arena, rp_origin, 1);
+  *origin = r->base;
+  origin->begin = origin->end = first->begin;
+  origin->is_anchor = r->module && r->depth == 1;
+  if (r->module)
+    origin->place = r->source.line ? r->source : (rp_place){r->p.file, first->line, first->column};
+  r->code->origin = origin;
+  return origin;
+}
+
+// Past a branch within a statement, the text has no place for a site.
+static rp_origin *leave_anchor(rp_reader *r, rp_origin *origin) {
+  if (!origin->is_anchor)
+    return origin;
+  rp_origin *inner = RP_NEW(r->p.arena, rp_origin, 1);
+  *inner = *origin;
+  inner->is_anchor = false;
+  r->code->origin = inner;
+  return inner;
+}
+
+static int find_in_scopes(const rp_reader *r, const rp_map *map, int scope, const rp_token *name) {
+  uint64_t hash = rp_token_hash(name);
+  int found = -1;
+  for (; scope >= 0 && found < 0; scope = r->parents.at[scope])
+    found = rp_map_get(map, rp_scoped(scope, hash));
+  return found;
+}
+
+// Points the branch just emitted at a label.
+static void use_label(rp_reader *r, rp_label_use use) {
+  use.operation = r->code->operations.count - 1;
+  RP_PUSH(r->p.arena, r->label_uses, use);
+}
+
+static void resolve_labels(rp_reader *r) {
+  for (int i = 0; i < r->label_uses.count && !r->p.error; i++) {
+    const rp_label_use *use = &r->label_uses.at[i];
+    int label = find_in_scopes(r, &r->label_of_key, use->scope, &use->name);
+    if (label < 0)
+      rp_ptx_fail(&r->p, use->name.line, "the label %s is not defined%s",
+                  rp_ptx_quote(&r->p, &use->name), r->module ? "" : " in the same asm");
+    else
+      r->code->operations.at[use->operation].tag = (uint64_t)label;
+  }
+}
+
+static void read_branch_targets(rp_reader *r, uint64_t key) {
+  enum { MAX_RANGE = 1 << 16 };
+  rp_parser *p = &r->p;
+  rp_label_uses table = {0};
+  do {
+    rp_label_use use = {.name = rp_ptx_word(p), .scope = r->scope};
+    if (!rp_accept(p, '<')) {
+      RP_PUSH(p->arena, table, use);
+      continue;
+    }
+    rp_token prefix = use.name;
+    uint64_t count = rp_ptx_integer(p);
+    rp_ptx_expect(p, '>');
+    if (!count || count > MAX_RANGE || table.count > MAX_RANGE)
+      rp_ptx_fail(p, prefix.line, "a range of labels must hold from 1 to %d", MAX_RANGE);
+    for (int i = 0; !p->error && i < (int)count; i++) {
+      use.name.text = rp_format(p->arena, "%.*s%d", (int)prefix.size, prefix.text, i);
+      use.name.size = strlen(use.name.text);
+      RP_PUSH(p->arena, table, use);
+    }
+  } while (rp_accept(p, ','));
+  rp_ptx_expect(p, ';');
+  rp_map_set(p->arena, &r->table_of_key, key, r->tables.count);
+  RP_PUSH(p->arena, r->tables, table);
+}
+
+static void skip_statement(rp_parser *p) {
+  while (p->token.kind != RP_TOKEN_END && p->token.kind != ';')
+    rp_ptx_advance(p);
+  rp_ptx_expect(p, ';');
+}
+
+// The colon has been read.
+static void read_label(rp_reader *r, const rp_token *name) {
+  rp_parser *p = &r->p;
+  uint64_t key = rp_scoped(r->scope, rp_token_hash(name));
+  if (rp_accept_directive(p, "branchtargets")) {
+    read_branch_targets(r, key);
+  } else if (rp_accept_directive(p, "callprototype") || rp_accept_directive(p, "calltargets")) {
+    skip_statement(p);
+  } else if (rp_map_get(&r->label_of_key, key) >= 0) {
+    rp_ptx_fail(p, name->line, "the label %s is defined twice", rp_ptx_quote(p, name));
+  } else {
+    int label = rp_new_label(r->code);
+    rp_map_set(p->arena, &r->label_of_key, key, label);
+    begin_origin(r, name)->end = p->previous_end;
+    rp_emit_control(r->code, RP_LABEL, label);
+  }
+}
+
+// An index out of range is undefined, so the last target needs no test.
+static rp_origin *read_indexed_branch(rp_reader *r, rp_origin *origin) {
+  rp_operand index = rp_ptx_expression(r);
+  rp_ptx_expect(&r->p, ',');
+  rp_token name = rp_ptx_word(&r->p);
+  int found = find_in_scopes(r, &r->table_of_key, r->scope, &name);
+  if (found < 0) {
+    rp_ptx_fail(&r->p, name.line, "%s is not a list of .branchtargets", rp_ptx_quote(&r->p, &name));
+    return origin;
+  }
+  rp_label_uses table = r->tables.at[found];
+  for (int i = 0; i < table.count; i++) {
+    if (i + 1 < table.count)
+      rp_emit_branch(r->code, rp_ptx_binary(r, RP_EQUAL, RP_U32, index, rp_constant((uint64_t)i)),
+                     false, 0);
+    else
+      rp_emit_control(r->code, RP_JUMP, 0);
+    use_label(r, table.at[i]);
+    origin = leave_anchor(r, origin);
+  }
+  return origin;
+}
+
+static void emit_return(rp_reader *r) {
+  rp_operand result = rp_variable(r->result);
+  rp_emit(r->code, RP_RETURN, NULL, 0, &result, r->result >= 0);
+}
+
+static void read_modifiers(rp_reader *r, const rp_token *opcode) {
+  rp_instruction *now = &r->now;
+  now->opcode = *opcode;
+  now->modifiers.count = now->arguments.count = now->values.count = 0;
+  now->type = now->source_type = (rp_type){0};
+  for (; r->p.token.kind == RP_TOKEN_DIRECTIVE; rp_ptx_advance(&r->p)) {
+    RP_PUSH(r->p.arena, now->modifiers, r->p.token);
+    rp_type type = rp_ptx_type(&r->p.token);
+    if (type.bits)
+      now->source_type = type;
+    if (!now->type.bits)
+      now->type = type;
+  }
+}
+
+// `first` has been read: the opcode, or the `@` of a guard.
+static void read_instruction(rp_reader *r, const rp_token *first) {
+  rp_parser *p = &r->p;
+  rp_origin *origin = begin_origin(r, first), *inner = origin;
+  bool is_guarded = first->kind == '@', negated = is_guarded && rp_accept(p, '!');
+  rp_operand guard = is_guarded ? rp_ptx_expression(r) : rp_constant(1);
+  rp_token opcode = is_guarded ? rp_ptx_word(p) : *first;
+  read_modifiers(r, &opcode);
+
+  int after = -1;
+  if (is_guarded && !rp_spells(&opcode, "bra")) {
+    after = rp_new_label(r->code);
+    rp_emit_branch(r->code, guard, !negated, after);
+    inner = leave_anchor(r, origin);
+  }
+  if (rp_spells(&opcode, "bra")) {
+    if (is_guarded)
+      rp_emit_branch(r->code, guard, negated, 0);
+    else
+      rp_emit_control(r->code, RP_JUMP, 0);
+    use_label(r, (rp_label_use){.name = rp_ptx_word(p), .scope = r->scope});
+  } else if (rp_spells(&opcode, "brx")) {
+    inner = read_indexed_branch(r, inner);
+  } else if (rp_spells(&opcode, "call")) {
+    rp_ptx_read_call(r);
+  } else if (rp_spells(&opcode, "ret")) {
+    emit_return(r);
+  } else {
+    rp_ptx_read_arguments(r);
+    if (!p->error)
+      rp_ptx_emit_instruction(r);
+  }
+  if (after >= 0)
+    rp_emit_control(r->code, RP_LABEL, after);
+  rp_ptx_expect(p, ';');
+  origin->end = inner->end = p->previous_end;
+}
+
+static void read_directive(rp_reader *r) {
+  rp_parser *p = &r->p;
+  if (rp_accept_directive(p, "loc")) {
+    read_location(r);
+  } else if (rp_accept_directive(p, "pragma")) {
+    skip_statement(p);
+  } else if (!rp_ptx_read_declaration(r)) {
+    rp_ptx_advance(p);
+    rp_ptx_skip_directive(p);
+  }
+}
+
+static void open_scope(rp_reader *r) {
+  if (++r->depth > RP_MAX_NESTING)
+    rp_ptx_fail(&r->p, r->p.previous_line, "blocks are nested more than %d deep", RP_MAX_NESTING);
+  RP_PUSH(r->p.arena, r->parents, r->scope);
+  r->scope = r->parents.count - 1;
+}
+
+// One asm may open a block for another to close, so asm need not balance.
+static void close_scope(rp_reader *r) {
+  if (r->depth) {
+    r->depth--;
+    r->scope = r->parents.at[r->scope];
+  }
+}
+
+// Stops at the brace that closes a body, or at the end of an asm.
+static void read_statements(rp_reader *r) {
+  rp_parser *p = &r->p;
+  while (p->token.kind != RP_TOKEN_END && !(r->module && r->depth == 1 && p->token.kind == '}')) {
+    rp_token first = p->token;
+    if (rp_accept(p, RP_TOKEN_WORD) || rp_accept(p, '@')) {
+      if (first.kind == RP_TOKEN_WORD && rp_accept(p, ':'))
+        read_label(r, &first);
+      else
+        read_instruction(r, &first);
+    } else if (first.kind == RP_TOKEN_DIRECTIVE) {
+      read_directive(r);
+    } else if (rp_accept(p, '{')) {
+      open_scope(r);
+    } else if (rp_accept(p, '}')) {
+      close_scope(r);
+    } else if (rp_accept(p, RP_PAIR('@', '@'))) {
+      rp_ptx_skip_directive(p);
+    } else if (!rp_accept(p, ';')) {
+      rp_ptx_expected(p, "a statement");
+    }
+  }
+  resolve_labels(r);
+}
+
+static void start(rp_reader *r) {
+  r->result = -1;
+  RP_PUSH(r->p.arena, r->parents, -1);
+  rp_ptx_advance(&r->p);
+}
+
+const char *rp_ptx_read_body(const rp_module *module, int function, rp_code *code) {
+  const rp_ptx_module *whole = (const rp_ptx_module *)module;
+  const rp_definition *definition = &whole->definitions.at[function];
+  rp_reader r = {.p = {.arena = code->arena, .file = module->file, .lexer = definition->signature},
+                 .code = code,
+                 .module = whole,
+                 .base = {.function = function}};
+  int first = code->operations.count;
+  start(&r);
+  const rp_origin *signature = begin_origin(&r, &r.p.token);
+  rp_ptx_read_signature(&r, module->functions.at[function].is_kernel);
+  while (r.p.token.kind != RP_TOKEN_END && r.p.token.begin < definition->brace)
+    rp_ptx_advance(&r.p);
+  rp_ptx_expect(&r.p, '{');
+  open_scope(&r);
+  read_statements(&r);
+  if (r.p.token.kind != '}')
+    rp_ptx_expected(&r.p, "'}'");
+
+  // Running off the end returns.
+  const rp_operation *last =
+      code->operations.count > first ? &code->operations.at[code->operations.count - 1] : NULL;
+  if (!last || (last->opcode != RP_JUMP && last->opcode < RP_RETURN)) {
+    begin_origin(&r, &r.p.token);
+    emit_return(&r);
+  }
+  code->origin = signature;
+  rp_ptx_set_undeclared(&r, first);
+  return r.p.error;
+}
+
+const char *rp_read_asm(rp_code *code, const rp_asm *call) {
+  const rp_origin *outer = code->origin;
+  rp_reader r = {.p = {.arena = code->arena,
+                       .call = call,
+                       .lexer = rp_ptx_lexer(call->size ? call->text : "", call->size, true)},
+                 .code = code,
+                 .base = outer ? *outer : (rp_origin){.handle = NULL}};
+  int first = code->operations.count;
+  start(&r);
+  read_statements(&r);
+  if (r.undeclared.count) {
+    begin_origin(&r, &(rp_token){0});
+    rp_ptx_set_undeclared(&r, first);
+  }
+  code->origin = outer;
+  return r.p.error;
+}

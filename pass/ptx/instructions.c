@@ -1,0 +1,346 @@
+// What each instruction means to the model. One that is not in the table is opaque.
+#include "ptx/reader.h"
+
+#include <stdlib.h>
+
+// The registers that ptxas needs beside an instruction's own vector, measured with ptxas 13.0.
+enum {
+  WGMMA_OVERHEAD = 26,
+  WGMMA_SPARSE_OVERHEAD = 1,
+  TENSOR_MEMORY_ENTRY_OVERHEAD = 18,
+  TENSOR_MEMORY_LOAD_OVERHEAD = 8,
+};
+
+static uint64_t spelling_hash(const rp_instruction *now) {
+  uint64_t hash = rp_token_hash(&now->opcode);
+  for (int i = 0; i < now->modifiers.count; i++)
+    hash = rp_mix(hash, rp_token_hash(&now->modifiers.at[i]));
+  return hash;
+}
+
+static void list_results(rp_reader *r) {
+  r->now.defs.count = 0;
+  for (int i = 0; i < r->now.arguments.at[0].count; i++)
+    RP_PUSH(r->p.arena, r->now.defs, rp_ptx_destination(r, i));
+}
+
+rp_operation *rp_ptx_emit_whole(rp_reader *r, rp_opcode opcode, bool has_result) {
+  rp_instruction *now = &r->now;
+  now->defs.count = 0;
+  if (has_result && now->arguments.count && now->arguments.at[0].kind != RP_ARGUMENT_ADDRESS)
+    list_results(r);
+  bool is_compared = opcode == RP_PURE || opcode == RP_LOAD;
+  for (int i = 0; is_compared && i < now->arguments.count; i++)
+    if (now->arguments.at[i].kind == RP_ARGUMENT_ADDRESS)
+      now->values.at[now->arguments.at[i].first] = rp_ptx_address(r, i);
+  int first = now->defs.count, count = now->values.count - first;
+  rp_operation *operation = rp_emit(r->code, opcode, now->defs.at, now->defs.count,
+                                    count ? now->values.at + first : NULL, count);
+  operation->tag = is_compared ? spelling_hash(now) : 0;
+  return operation;
+}
+
+static bool emit_effect(rp_reader *r) {
+  rp_ptx_emit_whole(r, RP_OPAQUE, false);
+  return true;
+}
+
+static bool emit_write(rp_reader *r) {
+  emit_effect(r);
+  rp_ptx_note_write(r);
+  return true;
+}
+
+static bool emit_end(rp_reader *r) {
+  rp_emit_control(r->code, rp_spells(&r->now.opcode, "exit") ? RP_EXIT : RP_TRAP, 0);
+  return true;
+}
+
+static bool emit_site(rp_reader *r) {
+  if (r->now.values.count != 1 || rp_has(r, "inc") == rp_has(r, "dec"))
+    rp_ptx_fail(&r->p, r->now.opcode.line, "setmaxnreg takes .inc or .dec, and one count");
+  else
+    rp_emit(r->code, RP_SITE, NULL, 0, r->now.values.at, 1)->tag = rp_has(r, "inc");
+  return true;
+}
+
+static bool emit_barrier(rp_reader *r) {
+  const rp_instruction *now = &r->now;
+  if (rp_has(r, "warp"))
+    return emit_effect(r);
+  if (rp_has(r, "cluster")) {
+    rp_emit(r->code, rp_has(r, "wait") ? RP_CLUSTER_WAIT : RP_CLUSTER_ARRIVE, NULL, 0, NULL, 0);
+    return true;
+  }
+  // A reduction has a result before the barrier's own operands, and a predicate after them.
+  bool reduces = rp_has(r, "red");
+  int count = now->arguments.count - (reduces ? 2 : 0);
+  if (count < 1 || count > 2 || now->values.count != now->arguments.count) {
+    rp_ptx_fail(&r->p, now->opcode.line, "a barrier takes an id, and perhaps a thread count");
+    return true;
+  }
+  rp_emit(r->code, rp_has(r, "arrive") ? RP_BARRIER_ARRIVE : RP_BARRIER, NULL, 0,
+          now->values.at + reduces, count);
+  if (reduces)
+    rp_emit(r->code, RP_OPAQUE, (int[]){rp_ptx_destination(r, 0)}, 1, now->values.at + 1 + count,
+            1);
+  return true;
+}
+
+static bool emit_mbarrier(rp_reader *r) {
+  bool waits = rp_has(r, "test_wait") || rp_has(r, "try_wait");
+  rp_ptx_emit_whole(r, waits ? RP_POLL : RP_OPAQUE, true);
+  return true;
+}
+
+static rp_operand lane(rp_reader *r) {
+  return rp_emit_leaf(r->code, RP_SPECIAL, RP_LANE);
+}
+
+// shfl d|p, value, lane, clamp [, members]
+static bool emit_shuffle(rp_reader *r) {
+  if (r->now.arguments.count < 4)
+    return false;
+  rp_operand uses[] = {rp_ptx_value(r, 1), rp_ptx_value(r, 2), rp_ptx_value(r, 3)};
+  uint64_t tag = spelling_hash(&r->now);
+  if (r->now.arguments.count > 4 && rp_ptx_value(r, 4).variable >= 0)
+    rp_emit(r->code, RP_OPAQUE, NULL, 0, (rp_operand[]){rp_ptx_value(r, 4)}, 1);
+  if (r->now.arguments.at[0].count > 1) {
+    rp_operand range[] = {lane(r), uses[1], uses[2]};
+    rp_emit(r->code, RP_PURE, (int[]){rp_ptx_destination(r, 1)}, 1, range, 3)->tag = tag;
+  }
+  rp_operation *operation = rp_emit(r->code, rp_has(r, "idx") ? RP_SHUFFLE : RP_EXCHANGE,
+                                    (int[]){rp_ptx_destination(r, 0)}, 1, uses, 3);
+  operation->bits = 32;
+  operation->tag = tag;
+  return true;
+}
+
+// Where all lanes agree, .all and .any give the predicate back; .uni and .ballot do not.
+static bool emit_vote(rp_reader *r) {
+  if (r->now.arguments.count < 2 || r->now.arguments.at[0].kind != RP_ARGUMENT_VALUE ||
+      !(rp_has(r, "all") || rp_has(r, "any")))
+    return false;
+  rp_ptx_emit_whole(r, RP_EXCHANGE, true)->tag = spelling_hash(&r->now);
+  return true;
+}
+
+// elect d|p, members. The lowest member stands for whichever lane the hardware picks.
+static bool emit_elect(rp_reader *r) {
+  if (r->now.arguments.count != 2 || r->now.arguments.at[0].count != 2)
+    return false;
+  rp_operand members = rp_ptx_value(r, 1);
+  rp_operand negated = rp_ptx_binary(r, RP_SUBTRACT, RP_U32, rp_constant(0), members);
+  rp_operand lowest = rp_ptx_binary(r, RP_AND, RP_U32, members, negated);
+  rp_operand own = rp_ptx_binary(r, RP_SHIFT_LEFT, RP_U32, rp_constant(1), lane(r));
+  rp_ptx_assign(r, 1, rp_ptx_binary(r, RP_EQUAL, RP_U32, own, lowest), RP_PREDICATE);
+  if (lowest.variable < 0 && lowest.constant)
+    rp_ptx_assign(r, 0, rp_constant((uint64_t)__builtin_ctzll(lowest.constant)), RP_U32);
+  else
+    rp_emit(r->code, RP_OPAQUE, (int[]){rp_ptx_destination(r, 0)}, 1, &members, 1);
+  return true;
+}
+
+// A generic pointer into shared memory is not trusted, so that no load through it passes for
+// RP_LOAD.
+static bool emit_address_conversion(rp_reader *r) {
+  if (rp_find_modifier(r, "shared") < 0 || rp_has(r, "to"))
+    return false;
+  rp_ptx_emit_whole(r, RP_OPAQUE, true);
+  return true;
+}
+
+// `shape` is the modifier that, with the opcode, tells the user which instruction is meant.
+static rp_wide *new_wide(rp_reader *r, const char *family, int shape, int shape_count) {
+  rp_text name = {.arena = r->p.arena};
+  rp_append(&name, "%s", family);
+  for (int i = shape; i >= 0 && i < rp_min(shape + shape_count, r->now.modifiers.count); i++)
+    rp_append(&name, ".%.*s", (int)r->now.modifiers.at[i].size, r->now.modifiers.at[i].text);
+  rp_wide *wide = RP_NEW(r->p.arena, rp_wide, 1);
+  wide->name = name.at;
+  wide->refusal = "regpool cannot split it";
+  return wide;
+}
+
+static bool emit_wgmma(rp_reader *r) {
+  enum { MAX_COLUMNS = 256 };
+  const rp_instruction *now = &r->now;
+  if (!rp_has(r, "mma_async") || now->arguments.count < 3)
+    return emit_effect(r);
+  int shape = rp_find_modifier(r, "m64n");
+  rp_wide *wide = new_wide(r, "wgmma.mma_async", shape, 1);
+  if (shape >= 0) {
+    const rp_token *text = &now->modifiers.at[shape];
+    for (size_t at = strlen("m64n"); at < text->size && rp_is_digit(text->text[at]); at++)
+      wide->columns = rp_min(MAX_COLUMNS, wide->columns * 10 + text->text[at] - '0');
+  }
+  const rp_argument *a = &now->arguments.at[1];
+  wide->registers = now->arguments.at[0].count;
+  wide->entry_overhead = wide->role_overhead = WGMMA_OVERHEAD +
+                                               (a->kind == RP_ARGUMENT_LIST ? a->count : 0) +
+                                               (rp_has(r, "sp") ? WGMMA_SPARSE_OVERHEAD : 0);
+  list_results(r);
+  rp_emit(r->code, RP_WIDE, now->defs.at, now->defs.count, now->values.at, now->values.count)
+      ->wide = wide;
+  return true;
+}
+
+static bool emit_tcgen05(rp_reader *r) {
+  const rp_instruction *now = &r->now;
+  bool loads = rp_has(r, "ld");
+  if (rp_has(r, "alloc") && now->arguments.count && rp_find_modifier(r, "shared") >= 0) {
+    // It writes the address of the columns to shared memory.
+    rp_operand address = rp_ptx_address(r, 0);
+    rp_operand uses[] = {address, rp_emit_leaf(r->code, RP_SPECIAL, RP_VARYING)};
+    rp_operation *store = rp_emit(r->code, RP_STORE_SHARED, NULL, 0, uses, 2);
+    store->bits = 32;
+    store->tag = sizeof(uint32_t);
+  } else if (rp_has(r, "alloc")) {
+    return emit_write(r);
+  }
+  if (!(loads || rp_has(r, "st")) || now->arguments.count < 2)
+    return emit_effect(r);
+
+  int repeat = rp_find_modifier(r, "x");
+  rp_wide *wide = new_wide(r, loads ? "tcgen05.ld" : "tcgen05.st", repeat - 1, 2);
+  wide->registers = now->arguments.at[loads ? 0 : now->arguments.count - 1].count;
+  wide->entry_overhead = TENSOR_MEMORY_ENTRY_OVERHEAD;
+  wide->role_overhead = loads ? TENSOR_MEMORY_LOAD_OVERHEAD : 0;
+  // With .red, the second operand is a result too.
+  if (loads && rp_has(r, "red") && now->arguments.at[1].kind == RP_ARGUMENT_VALUE)
+    now->arguments.at[0].count += now->arguments.at[1].count;
+  rp_ptx_emit_whole(r, RP_WIDE, loads)->wide = wide;
+  return true;
+}
+
+static bool emit_wmma(rp_reader *r) {
+  return rp_has(r, "store") && emit_write(r);
+}
+
+static bool emit_tensormap(rp_reader *r) {
+  return rp_has(r, "replace") ? emit_write(r) : emit_effect(r);
+}
+
+static bool emit_launch_control(rp_reader *r) {
+  return rp_has(r, "try_cancel") && emit_write(r);
+}
+
+static bool emit_multimem(rp_reader *r) {
+  rp_ptx_emit_whole(r, rp_has(r, "ld_reduce") ? RP_POLL : RP_OPAQUE, true);
+  return true;
+}
+
+typedef struct {
+  const char *name;
+  // The operation, if the instruction is plain arithmetic. Else what it is where `emit` is null or
+  // declines.
+  rp_opcode opcode;
+  bool (*emit)(rp_reader *r);
+} instruction;
+
+// In alphabetical order.
+static const instruction INSTRUCTIONS[] = {
+    {"abs", RP_PURE, rp_ptx_emit_unary},
+    {"add", RP_ADD, NULL},
+    {"and", RP_AND, NULL},
+    {"atom", RP_OPAQUE, rp_ptx_emit_atomic},
+    {"bar", RP_OPAQUE, emit_barrier},
+    {"barrier", RP_OPAQUE, emit_barrier},
+    {"bfe", RP_PURE, rp_ptx_emit_bits},
+    {"bfi", RP_PURE, rp_ptx_emit_bits},
+    {"bfind", RP_PURE, NULL},
+    {"bmsk", RP_PURE, rp_ptx_emit_bits},
+    {"brev", RP_PURE, NULL},
+    {"clusterlaunchcontrol", RP_PURE, emit_launch_control},
+    {"clz", RP_PURE, NULL},
+    {"cnot", RP_PURE, rp_ptx_emit_unary},
+    {"copysign", RP_PURE, NULL},
+    {"cos", RP_PURE, NULL},
+    {"cp", RP_OPAQUE, rp_ptx_emit_copy},
+    {"createpolicy", RP_PURE, NULL},
+    {"cvt", RP_PURE, rp_ptx_emit_convert},
+    {"cvta", RP_PURE, emit_address_conversion},
+    {"div", RP_DIVIDE, NULL},
+    {"dp2a", RP_PURE, NULL},
+    {"dp4a", RP_PURE, NULL},
+    {"elect", RP_OPAQUE, emit_elect},
+    {"ex2", RP_PURE, NULL},
+    {"exit", RP_OPAQUE, emit_end},
+    {"fma", RP_PURE, NULL},
+    {"fns", RP_PURE, NULL},
+    {"getctarank", RP_PURE, NULL},
+    {"isspacep", RP_PURE, NULL},
+    {"ld", RP_OPAQUE, rp_ptx_emit_load},
+    {"ldu", RP_OPAQUE, rp_ptx_emit_load},
+    {"lg2", RP_PURE, NULL},
+    {"lop3", RP_PURE, rp_ptx_emit_bits},
+    {"mad", RP_PURE, rp_ptx_emit_multiply},
+    {"mad24", RP_PURE, rp_ptx_emit_multiply},
+    {"mapa", RP_PURE, NULL},
+    {"max", RP_MAXIMUM, NULL},
+    {"mbarrier", RP_OPAQUE, emit_mbarrier},
+    {"min", RP_MINIMUM, NULL},
+    {"mov", RP_PURE, rp_ptx_emit_move},
+    {"mul", RP_PURE, rp_ptx_emit_multiply},
+    {"mul24", RP_PURE, rp_ptx_emit_multiply},
+    {"multimem", RP_OPAQUE, emit_multimem},
+    {"nanosleep", RP_OPAQUE, emit_effect},
+    {"neg", RP_PURE, rp_ptx_emit_unary},
+    {"not", RP_PURE, rp_ptx_emit_unary},
+    {"or", RP_OR, NULL},
+    {"popc", RP_PURE, NULL},
+    {"prmt", RP_PURE, rp_ptx_emit_bits},
+    {"rcp", RP_PURE, NULL},
+    {"red", RP_OPAQUE, emit_write},
+    {"redux", RP_PURE, NULL},
+    {"rem", RP_REMAINDER, NULL},
+    {"rsqrt", RP_PURE, NULL},
+    {"sad", RP_PURE, NULL},
+    {"selp", RP_PURE, rp_ptx_emit_select},
+    {"set", RP_PURE, rp_ptx_emit_compare},
+    {"setmaxnreg", RP_OPAQUE, emit_site},
+    {"setp", RP_PURE, rp_ptx_emit_compare},
+    {"shf", RP_PURE, rp_ptx_emit_bits},
+    {"shfl", RP_OPAQUE, emit_shuffle},
+    {"shl", RP_SHIFT_LEFT, NULL},
+    {"shr", RP_SHIFT_RIGHT, NULL},
+    {"sin", RP_PURE, NULL},
+    {"slct", RP_PURE, rp_ptx_emit_select},
+    {"sqrt", RP_PURE, NULL},
+    {"st", RP_OPAQUE, rp_ptx_emit_store},
+    {"stackrestore", RP_OPAQUE, emit_effect},
+    {"stmatrix", RP_OPAQUE, emit_write},
+    {"sub", RP_SUBTRACT, NULL},
+    {"szext", RP_PURE, rp_ptx_emit_bits},
+    {"tanh", RP_PURE, NULL},
+    {"tcgen05", RP_OPAQUE, emit_tcgen05},
+    {"tensormap", RP_OPAQUE, emit_tensormap},
+    {"testp", RP_PURE, NULL},
+    {"trap", RP_OPAQUE, emit_end},
+    {"vote", RP_PURE, emit_vote},
+    {"wgmma", RP_OPAQUE, emit_wgmma},
+    {"wmma", RP_OPAQUE, emit_wmma},
+    {"xor", RP_XOR, NULL},
+};
+
+static int compare_names(const void *key, const void *entry) {
+  const rp_token *opcode = key;
+  const char *name = ((const instruction *)entry)->name;
+  if (opcode->text[0] != name[0])
+    return opcode->text[0] - name[0];
+  int order = strncmp(opcode->text, name, opcode->size);
+  return order ? order : -(name[opcode->size] != '\0');
+}
+
+void rp_ptx_emit_instruction(rp_reader *r) {
+  const instruction *found = bsearch(&r->now.opcode, INSTRUCTIONS, RP_COUNT_OF(INSTRUCTIONS),
+                                     sizeof *INSTRUCTIONS, compare_names);
+  if (!found) {
+    rp_ptx_emit_whole(r, RP_OPAQUE, true);
+  } else if (found->opcode <= RP_LAST_ARITHMETIC) {
+    if (!rp_ptx_emit_binary(r, found->opcode))
+      rp_ptx_emit_whole(r, RP_PURE, true);
+  } else if (!found->emit || !found->emit(r)) {
+    rp_ptx_emit_whole(r, found->opcode, true);
+  }
+}

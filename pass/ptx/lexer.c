@@ -1,0 +1,290 @@
+// The text need not end in a NUL, so every look ahead goes through `peek`.
+#include "ptx/lexer.h"
+
+enum { MAX_OPERAND_NUMBER = 1000000 };
+
+static int peek(const rp_lexer *lexer, size_t at) {
+  return at < lexer->size ? (unsigned char)lexer->text[at] : -1;
+}
+
+static bool is_letter(int c) {
+  return (c | ' ') >= 'a' && (c | ' ') <= 'z';
+}
+
+static bool is_word_character(int c) {
+  return is_letter(c) || rp_is_digit(c) || c == '_' || c == '$';
+}
+
+rp_lexer rp_ptx_lexer(const char *text, size_t size, bool is_asm) {
+  // NVRTC counts the NUL that ends its output, and editors add a byte order mark.
+  while (size && !text[size - 1])
+    size--;
+  size_t start = size >= 3 && memcmp(text, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
+  return (rp_lexer){text, size, start, start, 1, is_asm};
+}
+
+static void pass_newline(rp_lexer *lexer) {
+  lexer->line++;
+  lexer->line_start = ++lexer->next;
+}
+
+static void skip_line(rp_lexer *lexer) {
+  const char *end = memchr(lexer->text + lexer->next, '\n', lexer->size - lexer->next);
+  lexer->next = end ? (size_t)(end - lexer->text) : lexer->size;
+}
+
+static void skip_space(rp_lexer *lexer) {
+  for (;;) {
+    int c = peek(lexer, lexer->next);
+    if (rp_is_blank(c))
+      lexer->next++;
+    else if (c == '\n')
+      pass_newline(lexer);
+    else if (c == '#') // a line marker left by the C preprocessor
+      skip_line(lexer);
+    else
+      return;
+  }
+}
+
+// Stays put, and returns false, unless a whole comment starts here.
+static bool skip_comment(rp_lexer *lexer) {
+  if (peek(lexer, lexer->next) != '/')
+    return false;
+  int second = peek(lexer, lexer->next + 1);
+  if (second == '/')
+    skip_line(lexer);
+  if (second != '*')
+    return second == '/';
+  rp_lexer inside = *lexer;
+  for (inside.next += 2; inside.next < inside.size;) {
+    if (inside.text[inside.next] == '\n') {
+      pass_newline(&inside);
+    } else if (inside.text[inside.next++] == '*' && peek(&inside, inside.next) == '/') {
+      inside.next++;
+      *lexer = inside;
+      return true;
+    }
+  }
+  return false;
+}
+
+bool rp_ptx_next_comment(rp_lexer *lexer, const char **text, size_t *size) {
+  skip_space(lexer);
+  size_t begin = lexer->next;
+  if (!skip_comment(lexer))
+    return false;
+  *text = lexer->text + begin + 2;
+  *size = lexer->next - begin - (lexer->text[begin + 1] == '*' ? 4 : 2);
+  return true;
+}
+
+// Returns false if the line ends first.
+static bool skip_string(rp_lexer *lexer) {
+  for (lexer->next++;; lexer->next++) {
+    int c = peek(lexer, lexer->next);
+    if (c < 0 || c == '\n')
+      return false;
+    if (c == '"') {
+      lexer->next++;
+      return true;
+    }
+    if (c == '\\' && peek(lexer, lexer->next + 1) >= ' ')
+      lexer->next++;
+  }
+}
+
+size_t rp_ptx_escape(const char *text, size_t size, int *operand) {
+  *operand = -1;
+  if (size < 2 || text[0] != '$')
+    return 0;
+  if (text[1] == '$')
+    return 2;
+  bool is_braced = text[1] == '{';
+  size_t at = is_braced ? 2 : 1;
+  for (; at < size && rp_is_digit(text[at]); at++)
+    *operand = rp_min(MAX_OPERAND_NUMBER, rp_max(*operand, 0) * 10 + text[at] - '0');
+  if (!is_braced)
+    return *operand < 0 ? 0 : at;
+  while (at < size && (text[at] == ':' || is_letter(text[at])))
+    at++;
+  return at < size && text[at] == '}' ? at + 1 : 0;
+}
+
+static size_t escape_here(const rp_lexer *lexer, int *operand) {
+  if (!lexer->is_asm)
+    return 0;
+  return rp_ptx_escape(lexer->text + lexer->next, lexer->size - lexer->next, operand);
+}
+
+static void lex_word(rp_lexer *lexer, rp_token *token, int kind) {
+  token->kind = kind;
+  for (;;) {
+    int c = peek(lexer, lexer->next), operand;
+    size_t escape = c == '$' ? escape_here(lexer, &operand) : 0;
+    if (escape) {
+      token->is_spliced = true;
+      lexer->next += escape;
+    } else if (is_word_character(c)) {
+      lexer->next++;
+    } else if (c == ':' && kind == RP_TOKEN_DIRECTIVE && peek(lexer, lexer->next + 1) == ':') {
+      lexer->next += 2;
+    } else {
+      return;
+    }
+  }
+}
+
+static int digit_value(int c) {
+  return rp_is_digit(c) ? c - '0' : is_letter(c) ? (c | ' ') - 'a' + 10 : INT8_MAX;
+}
+
+// Returns whether there was a digit.
+static bool lex_digits(rp_lexer *lexer, int base, uint64_t *value) {
+  size_t begin = lexer->next;
+  *value = 0;
+  for (int digit; (digit = digit_value(peek(lexer, lexer->next))) < base; lexer->next++)
+    *value = *value * (uint64_t)base + (uint64_t)digit;
+  return lexer->next > begin;
+}
+
+// Moves past a fraction and an exponent, and returns whether there was either.
+static bool skip_fraction(rp_lexer *lexer) {
+  size_t begin = lexer->next;
+  uint64_t ignored;
+  if (peek(lexer, lexer->next) == '.' && !is_letter(peek(lexer, lexer->next + 1))) {
+    lexer->next++;
+    lex_digits(lexer, 10, &ignored);
+  }
+  if ((peek(lexer, lexer->next) | ' ') == 'e') {
+    int sign = peek(lexer, ++lexer->next);
+    lexer->next += sign == '+' || sign == '-';
+    lex_digits(lexer, 10, &ignored);
+  }
+  return lexer->next > begin;
+}
+
+// Returns false for a malformed one.
+static bool lex_number(rp_lexer *lexer, rp_token *token) {
+  bool leads_with_zero = peek(lexer, lexer->next) == '0';
+  int prefix = leads_with_zero ? peek(lexer, lexer->next + 1) | ' ' : 0;
+  token->kind = prefix == 'd' ? RP_TOKEN_FLOAT : RP_TOKEN_INTEGER;
+  if (prefix == 'x' || prefix == 'b' || prefix == 'f' || prefix == 'd') {
+    lexer->next += 2;
+    if (!lex_digits(lexer, prefix == 'b' ? 2 : 16, &token->value))
+      return false;
+  } else {
+    lex_digits(lexer, 10, &token->value);
+    if (skip_fraction(lexer)) {
+      token->kind = RP_TOKEN_FLOAT;
+    } else if (leads_with_zero) {
+      lexer->next = token->begin;
+      lex_digits(lexer, 8, &token->value);
+    }
+  }
+  lexer->next += (peek(lexer, lexer->next) | ' ') == 'u';
+  return !is_word_character(peek(lexer, lexer->next));
+}
+
+static int lex_punctuation(rp_lexer *lexer) {
+  int first = peek(lexer, lexer->next++), second = peek(lexer, lexer->next);
+  bool is_doubled = second == first && strchr("<>=&|@", first);
+  if (!is_doubled && (second != '=' || !strchr("<>!", first)))
+    return first;
+  lexer->next++;
+  return RP_PAIR(first, second);
+}
+
+// Returns null, or what is wrong with the token.
+static const char *lex_token(rp_lexer *lexer, rp_token *token) {
+  int c = peek(lexer, lexer->next), second = peek(lexer, lexer->next + 1), operand = -1;
+  size_t escape = c == '$' ? escape_here(lexer, &operand) : 0;
+  if (c < 0) {
+    token->kind = RP_TOKEN_END;
+  } else if (escape && operand >= 0) {
+    token->kind = RP_TOKEN_OPERAND;
+    token->value = (uint64_t)operand;
+    lexer->next += escape;
+  } else if (rp_is_digit(c)) {
+    return lex_number(lexer, token) ? NULL : "malformed number";
+  } else if (is_word_character(c) || (c == '%' && is_word_character(second))) {
+    lexer->next += c == '%';
+    lex_word(lexer, token, RP_TOKEN_WORD);
+  } else if (c == '.' && is_word_character(second)) {
+    lexer->next++;
+    token->text++;
+    lex_word(lexer, token, RP_TOKEN_DIRECTIVE);
+  } else if (c == '"') {
+    token->kind = RP_TOKEN_STRING;
+    return skip_string(lexer) ? NULL : "the string is not closed";
+  } else if (c == '/' && second == '*') {
+    return "the comment is not closed";
+  } else if (c <= ' ' || c > '~') {
+    return "a byte that is not ASCII text, outside any comment";
+  } else {
+    token->kind = lex_punctuation(lexer);
+  }
+  return NULL;
+}
+
+void rp_ptx_lex(rp_lexer *lexer, rp_token *token) {
+  do
+    skip_space(lexer);
+  while (skip_comment(lexer));
+  *token = (rp_token){.line = lexer->line,
+                      .column = (int)(lexer->next - lexer->line_start) + 1,
+                      .text = lexer->text + lexer->next,
+                      .begin = lexer->next};
+  const char *error = lex_token(lexer, token);
+  token->end = lexer->next;
+  token->size = (size_t)(lexer->text + lexer->next - token->text);
+  if (error) {
+    token->kind = RP_TOKEN_ERROR;
+    token->text = error;
+    token->size = strlen(error);
+    lexer->next = lexer->size;
+  }
+}
+
+// Whether `word` stands here as a word of its own, given that its letter `index` is the next one.
+static bool is_at_word(const rp_lexer *lexer, const char *word, size_t index) {
+  size_t size = strlen(word), begin = lexer->next - index;
+  if (lexer->next <= index || begin + size > lexer->size ||
+      memcmp(lexer->text + begin, word, size) != 0)
+    return false;
+  int before = peek(lexer, begin - 1);
+  return !is_word_character(before) && before != '%' && before != '.' &&
+         !is_word_character(peek(lexer, begin + size));
+}
+
+bool rp_ptx_skip_block(rp_lexer *lexer, rp_glance *glance) {
+  // The two words are spotted by their rarest letters.
+  static const bool STOPS[256] = {
+      ['\n'] = true, ['{'] = true, ['}'] = true, ['/'] = true,
+      ['"'] = true,  ['#'] = true, ['x'] = true, ['c'] = true,
+  };
+  for (size_t depth = 1; depth;) {
+    size_t at = lexer->next;
+    while (at < lexer->size && !STOPS[(unsigned char)lexer->text[at]])
+      at++;
+    lexer->next = at;
+    switch (peek(lexer, at)) {
+    case '\n': pass_newline(lexer); continue;
+    case '"': skip_string(lexer); continue;
+    case '#': skip_line(lexer); continue;
+    case '/':
+      if (skip_comment(lexer))
+        continue;
+      if (peek(lexer, at + 1) == '*')
+        return false;
+      break;
+    case '{': depth++; break;
+    case '}': depth--; break;
+    case 'x': glance->site_count += is_at_word(lexer, "setmaxnreg", strlen("setma")); break;
+    case 'c': glance->makes_calls |= is_at_word(lexer, "call", 0); break;
+    default: return false;
+    }
+    lexer->next++;
+  }
+  return true;
+}

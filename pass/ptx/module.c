@@ -1,0 +1,310 @@
+// The scan of a module: one pass over its declarations, which only glances at the bodies.
+#include "ptx/module.h"
+
+#include <limits.h>
+
+// Far above any legal bound, and small enough that three multiply within 64 bits.
+enum { MAX_BOUND = 1 << 20 };
+
+const char *const rp_ptx_bound_names[] = {"maxntid", "reqntid", "minnctapersm", "maxnreg"};
+
+typedef struct {
+  uint64_t alias, aliasee;
+} alias;
+
+typedef struct {
+  rp_parser p;
+  rp_ptx_module *out;
+  const char *target;
+  RP_VECTOR(alias) aliases;
+} scanner;
+
+rp_name rp_ptx_name(rp_name_kind kind, const rp_declaration *declaration) {
+  return (rp_name){.kind = kind,
+                   .type = declaration->type,
+                   .lanes = declaration->lanes,
+                   .index = -1,
+                   .identity = rp_mix(rp_token_hash(&declaration->name), declaration->name.begin),
+                   .range = declaration->range,
+                   .elements = declaration->elements};
+}
+
+rp_place rp_ptx_source_place(const rp_ptx_module *module, rp_location location) {
+  int file = rp_map_get(&module->file_of_number, location.file);
+  if (file < 0 || location.line > INT_MAX || location.column > INT_MAX)
+    return (rp_place){0};
+  return (rp_place){module->files.at[file], (int)location.line, (int)location.column};
+}
+
+static void add_name(scanner *s, const rp_token *token, rp_name name) {
+  rp_map_set(s->p.arena, &s->out->name_of_hash, rp_token_hash(token), s->out->names.count);
+  RP_PUSH(s->p.arena, s->out->names, name);
+}
+
+static void scan_variables(scanner *s, bool is_extern) {
+  rp_name_kind kind = rp_spells(&s->p.token, "shared")  ? RP_NAME_SHARED
+                      : rp_spells(&s->p.token, "local") ? RP_NAME_LOCAL
+                                                        : RP_NAME_GLOBAL;
+  rp_declaration declaration = rp_ptx_attributes(&s->p);
+  do {
+    rp_ptx_declarator(&s->p, &declaration);
+    rp_name name = rp_ptx_name(kind, &declaration);
+    if (kind == RP_NAME_SHARED && is_extern)
+      name.identity = RP_DYNAMIC_SHARED;
+    add_name(s, &declaration.name, name);
+  } while (rp_accept(&s->p, ','));
+  rp_ptx_expect(&s->p, ';');
+}
+
+static void scan_target(scanner *s) {
+  do {
+    rp_token word = rp_ptx_word(&s->p);
+    if (rp_begins(&word, "sm_") || rp_begins(&word, "compute_"))
+      s->target = rp_copy(s->p.arena, word.text, word.size);
+  } while (rp_accept(&s->p, ','));
+}
+
+// LLVM writes the bytes of a name that are not ASCII as octal escapes.
+static void append_unquoted(rp_text *out, const rp_token *string) {
+  const char *text = string->text;
+  rp_append_bytes(out, "", 0);
+  for (size_t at = 1; at + 1 < string->size;) {
+    unsigned byte = (unsigned char)text[at++];
+    if (byte == '\\' && (text[at] == '\\' || text[at] == '"')) {
+      byte = (unsigned char)text[at++];
+    } else if (byte == '\\' && at + 3 < string->size && rp_is_digit(text[at]) &&
+               rp_is_digit(text[at + 1]) && rp_is_digit(text[at + 2])) {
+      byte = 0;
+      for (int i = 0; i < 3; i++)
+        byte = byte * 8 + (unsigned)(text[at++] - '0');
+    }
+    rp_append_bytes(out, &(char){(char)byte}, 1);
+  }
+}
+
+// .file N ["directory"] "name" [, time, size]
+static void scan_file(scanner *s) {
+  rp_parser *p = &s->p;
+  uint64_t number = rp_ptx_integer(p);
+  rp_text path = {.arena = p->arena};
+  if (p->token.kind != RP_TOKEN_STRING)
+    rp_ptx_expected(p, "a file name");
+  for (; p->token.kind == RP_TOKEN_STRING; rp_ptx_advance(p)) {
+    if (p->token.text[1] == '/')
+      path.size = 0;
+    else if (path.size)
+      rp_append_bytes(&path, "/", 1);
+    append_unquoted(&path, &p->token);
+  }
+  while (rp_accept(p, ','))
+    rp_ptx_integer(p);
+  rp_map_set(p->arena, &s->out->file_of_number, number, s->out->files.count);
+  RP_PUSH(p->arena, s->out->files, path.at);
+}
+
+static void scan_section(rp_parser *p) {
+  while (p->token.kind == RP_TOKEN_DIRECTIVE || p->token.kind == RP_TOKEN_WORD)
+    rp_ptx_advance(p);
+  if (p->token.kind == '{' && !rp_ptx_skip_block(&p->lexer, &(rp_glance){0}))
+    rp_ptx_fail(p, p->token.line, "this section is never closed");
+  rp_ptx_expect(p, '{');
+}
+
+static void scan_alias(scanner *s) {
+  rp_token name = rp_ptx_word(&s->p);
+  rp_ptx_expect(&s->p, ',');
+  rp_token aliasee = rp_ptx_word(&s->p);
+  rp_ptx_expect(&s->p, ';');
+  RP_PUSH(s->p.arena, s->aliases, {rp_token_hash(&name), rp_token_hash(&aliasee)});
+}
+
+// Joins the `// regpool:` comments between offset `from` and the next token.
+static const char *find_options(scanner *s, size_t from) {
+  static const char MARK[] = "regpool:";
+  rp_lexer lexer = s->p.lexer;
+  lexer.next = from;
+  rp_text options = {.arena = s->p.arena};
+  for (rp_token comment = {0}; rp_ptx_next_comment(&lexer, &comment.text, &comment.size);) {
+    for (; comment.size && rp_is_blank(*comment.text); comment.size--)
+      comment.text++;
+    if (!rp_begins(&comment, MARK))
+      continue;
+    const char *begin = comment.text + strlen(MARK), *end = comment.text + comment.size;
+    while (begin < end && rp_is_blank(*begin))
+      begin++;
+    while (begin < end && rp_is_blank(end[-1]))
+      end--;
+    if (options.size && begin < end)
+      rp_append_bytes(&options, ";", 1);
+    rp_append_bytes(&options, begin, (size_t)(end - begin));
+  }
+  return options.size ? options.at : NULL;
+}
+
+static int scan_bound_value(rp_parser *p, rp_bound_kind kind) {
+  uint64_t value = rp_ptx_integer(p);
+  if (!value || value > MAX_BOUND)
+    rp_ptx_fail(p, p->previous_line, "the value of .%s is out of range", rp_ptx_bound_names[kind]);
+  return (int)(value & INT_MAX);
+}
+
+static void scan_bound(rp_parser *p, rp_bound_kind kind, rp_bounds *bounds) {
+  if (kind == RP_MINNCTAPERSM || kind == RP_MAXNREG) {
+    *(kind == RP_MAXNREG ? &bounds->max_registers : &bounds->min_ctas) = scan_bound_value(p, kind);
+    return;
+  }
+  int *size = kind == RP_MAXNTID ? bounds->max_threads : bounds->required_threads;
+  for (int axis = 0; axis < 3; axis++)
+    size[axis] = !axis || rp_accept(p, ',') ? scan_bound_value(p, kind) : 1;
+}
+
+// The directives between a signature and its body.
+static void scan_tuning(rp_parser *p, rp_bounds *bounds, rp_definition *definition) {
+  while (p->token.kind == RP_TOKEN_DIRECTIVE) {
+    rp_token directive = p->token;
+    rp_ptx_advance(p);
+    int kind = RP_MAXNREG;
+    while (kind >= 0 && !rp_spells(&directive, rp_ptx_bound_names[kind]))
+      kind--;
+    if (kind >= 0) {
+      scan_bound(p, (rp_bound_kind)kind, bounds);
+      RP_PUSH(p->arena, definition->bounds,
+              {(rp_bound_kind)kind, directive.begin, p->previous_end});
+      continue;
+    }
+    while (rp_accept(p, RP_TOKEN_INTEGER) || rp_accept(p, RP_TOKEN_STRING) || rp_accept(p, ','))
+      continue;
+    if (rp_spells(&directive, "pragma"))
+      rp_ptx_expect(p, ';');
+  }
+}
+
+// `gap` is where the comments before the function begin.
+static void scan_function(scanner *s, size_t gap) {
+  rp_parser *p = &s->p;
+  rp_function function = {.is_kernel = rp_spells(&p->token, "entry"), .target = s->target};
+  rp_definition definition = {.signature = p->lexer};
+  rp_ptx_advance(p);
+  rp_ptx_attributes(p);
+  if (p->token.kind == '(')
+    rp_ptx_skip_group(p, '(', ')');
+  rp_token name = rp_ptx_word(p);
+  if (p->token.kind == '(')
+    rp_ptx_skip_group(p, '(', ')');
+  scan_tuning(p, &function.bounds, &definition);
+
+  rp_name entry = {.kind = RP_NAME_FUNCTION, .index = -1, .identity = rp_token_hash(&name)};
+  int earlier = rp_map_get(&s->out->name_of_hash, entry.identity);
+  if (p->token.kind != '{') {
+    if (!rp_accept(p, ';'))
+      rp_ptx_expected(p, "a function's body");
+    if (earlier < 0)
+      add_name(s, &name, entry);
+    return;
+  }
+  rp_glance glance = {0};
+  definition.brace = p->token.begin;
+  if (earlier >= 0 && s->out->names.at[earlier].index >= 0)
+    rp_ptx_fail(p, name.line, "%s is defined twice", rp_ptx_quote(p, &name));
+  else if (!rp_ptx_skip_block(&p->lexer, &glance))
+    rp_ptx_fail(p, p->token.line, "the body of %s is never closed", rp_ptx_quote(p, &name));
+  p->token.end = p->lexer.next;
+  rp_ptx_advance(p);
+
+  function.name = rp_copy(p->arena, name.text, name.size);
+  function.place = (rp_place){p->file, name.line, name.column};
+  function.site_count = glance.site_count;
+  function.makes_calls = glance.makes_calls;
+  function.options = find_options(s, gap);
+  entry.index = s->out->module.functions.count;
+  add_name(s, &name, entry);
+  RP_PUSH(p->arena, s->out->module.functions, function);
+  RP_PUSH(p->arena, s->out->definitions, definition);
+}
+
+static bool is_state_space(const rp_token *token) {
+  return rp_spells(token, "global") || rp_spells(token, "const") || rp_spells(token, "shared") ||
+         rp_spells(token, "local") || rp_spells(token, "tex");
+}
+
+static void scan_statement(scanner *s) {
+  rp_parser *p = &s->p;
+  size_t gap = p->previous_end;
+  bool is_extern = rp_accept_directive(p, "extern");
+  while (rp_accept_directive(p, "visible") || rp_accept_directive(p, "weak") ||
+         rp_accept_directive(p, "common"))
+    continue;
+  if (p->token.kind != RP_TOKEN_DIRECTIVE && p->token.kind != RP_PAIR('@', '@')) {
+    if (!rp_accept(p, ';'))
+      rp_ptx_expected(p, "a directive");
+  } else if (rp_spells(&p->token, "entry") || rp_spells(&p->token, "func")) {
+    scan_function(s, gap);
+  } else if (is_state_space(&p->token)) {
+    scan_variables(s, is_extern);
+  } else if (rp_accept_directive(p, "target")) {
+    scan_target(s);
+  } else if (rp_accept_directive(p, "address_size")) {
+    rp_ptx_integer(p);
+  } else if (rp_accept_directive(p, "file")) {
+    scan_file(s);
+  } else if (rp_accept_directive(p, "section")) {
+    scan_section(p);
+  } else if (rp_accept_directive(p, "alias")) {
+    scan_alias(s);
+  } else {
+    rp_ptx_advance(p);
+    rp_ptx_skip_directive(p);
+  }
+}
+
+static void resolve_aliases(scanner *s) {
+  for (int i = 0; i < s->aliases.count; i++) {
+    int aliasee = rp_map_get(&s->out->name_of_hash, s->aliases.at[i].aliasee);
+    if (aliasee >= 0)
+      rp_map_set(s->p.arena, &s->out->name_of_hash, s->aliases.at[i].alias, aliasee);
+  }
+}
+
+// Compilers put a function's own line in a .loc before its first instruction. The files that it
+// may name are known only at the end of the module.
+static void place_in_source(rp_ptx_module *module, int function) {
+  rp_parser p = {
+      .arena = module->arena, .file = "", .lexer = module->definitions.at[function].signature};
+  p.lexer.next = module->definitions.at[function].brace;
+  do
+    rp_ptx_advance(&p);
+  while (p.token.kind != RP_TOKEN_END && p.token.kind != '}' && !rp_is_directive(&p.token, "loc"));
+  if (!rp_accept_directive(&p, "loc"))
+    return;
+  rp_place place = rp_ptx_source_place(module, rp_ptx_location(&p));
+  if (place.line && p.token.kind != ',')
+    module->module.functions.at[function].place = place;
+}
+
+const rp_module *rp_read_ptx(rp_arena *arena, const char *file, const char *text, size_t size,
+                             const char **error) {
+  rp_ptx_module *module = RP_NEW(arena, rp_ptx_module, 1);
+  *module = (rp_ptx_module){.module = {.file = file, .read_body = rp_ptx_read_body},
+                            .arena = arena,
+                            .text = size ? text : "",
+                            .size = size,
+                            .shared = RP_NEW(arena, rp_shared_layout, 1)};
+  scanner s = {.p = {.arena = arena, .file = file}, .out = module};
+  s.p.lexer = rp_ptx_lexer(module->text, size, false);
+  rp_ptx_lex(&s.p.lexer, &s.p.token);
+  if (size >= INT_MAX)
+    rp_ptx_fail(&s.p, 1, "PTX of 2 GiB or more is not supported");
+  else if (!rp_accept_directive(&s.p, "version"))
+    rp_ptx_fail(&s.p, s.p.token.line, "not PTX: it does not begin with .version");
+  else if (!rp_accept(&s.p, RP_TOKEN_FLOAT))
+    rp_ptx_expected(&s.p, "a version such as 8.0");
+  while (s.p.token.kind != RP_TOKEN_END)
+    scan_statement(&s);
+  if ((*error = s.p.error))
+    return NULL;
+
+  resolve_aliases(&s);
+  for (int i = 0; module->files.count && i < module->module.functions.count; i++)
+    place_in_source(module, i);
+  return &module->module;
+}

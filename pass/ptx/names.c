@@ -1,0 +1,229 @@
+// Names are looked up from the innermost scope outwards, then in the module. A register of a range
+// such as %r<9000> gets its variable when it is first mentioned.
+#include "ptx/reader.h"
+
+// Addresses from rp_shared_address must fit in 32 bits.
+enum { MAX_SHARED_VARIABLES = 4000, MAX_RANGE_DIGITS = 10 };
+
+static void add_name(rp_reader *r, uint64_t key, rp_name name) {
+  rp_map_set(r->p.arena, &r->name_of_key, key, r->names.count);
+  RP_PUSH(r->p.arena, r->names, name);
+}
+
+static void give_variables(rp_reader *r, rp_name *name) {
+  if (name->kind == RP_NAME_ARGUMENT) {
+    name->index = rp_new_variable(r->code, 0);
+  } else if (name->kind == RP_NAME_REGISTER) {
+    name->index = r->code->sizes.count;
+    for (int lane = 0; lane < name->lanes; lane++)
+      rp_new_variable(r->code, name->type.kind == 'p' ? 0 : rp_divide_up(name->type.bits, 32));
+  }
+}
+
+static uint64_t range_key(int scope, const char *prefix, size_t size) {
+  return rp_scoped(scope, ~rp_hash(prefix, size));
+}
+
+int rp_ptx_declare(rp_reader *r, rp_name_kind kind, const rp_declaration *declaration) {
+  const rp_token *word = &declaration->name;
+  rp_name name = rp_ptx_name(kind, declaration);
+  if (name.range) {
+    add_name(r, range_key(r->scope, word->text, word->size), name);
+  } else {
+    give_variables(r, &name);
+    add_name(r, rp_scoped(r->scope, rp_token_hash(word)), name);
+  }
+  return name.index;
+}
+
+bool rp_ptx_read_declaration(rp_reader *r) {
+  static const struct {
+    const char *space;
+    rp_name_kind kind;
+  } SPACES[] = {{"reg", RP_NAME_REGISTER}, {"param", RP_NAME_ARGUMENT}, {"shared", RP_NAME_SHARED},
+                {"local", RP_NAME_LOCAL},  {"global", RP_NAME_GLOBAL},  {"const", RP_NAME_GLOBAL}};
+  bool is_extern = rp_accept_directive(&r->p, "extern");
+  for (int i = 0; i < RP_COUNT_OF(SPACES); i++) {
+    if (!rp_is_directive(&r->p.token, SPACES[i].space))
+      continue;
+    rp_declaration declaration = rp_ptx_attributes(&r->p);
+    do {
+      rp_ptx_declarator(&r->p, &declaration);
+      rp_ptx_declare(r, SPACES[i].kind, &declaration);
+      if (is_extern && SPACES[i].kind == RP_NAME_SHARED)
+        r->names.at[r->names.count - 1].identity = RP_DYNAMIC_SHARED;
+    } while (rp_accept(&r->p, ','));
+    rp_ptx_expect(&r->p, ';');
+    return true;
+  }
+  return false;
+}
+
+// The prefix of a range may itself end in a digit, so each way to split the name is tried.
+static bool find_in_range(rp_reader *r, int scope, const rp_token *word, rp_name *name) {
+  uint64_t number = 0, weight = 1;
+  for (size_t digits = 1; digits < word->size && digits <= MAX_RANGE_DIGITS; digits++) {
+    char digit = word->text[word->size - digits];
+    if (!rp_is_digit(digit))
+      break;
+    number += (uint64_t)(digit - '0') * weight;
+    weight *= 10;
+    int index = rp_map_get(&r->name_of_key, range_key(scope, word->text, word->size - digits));
+    if (index >= 0 && number < r->names.at[index].range && (digit != '0' || digits == 1)) {
+      *name = r->names.at[index];
+      name->identity = rp_mix(name->identity, number);
+      give_variables(r, name);
+      add_name(r, rp_scoped(scope, rp_token_hash(word)), *name);
+      return true;
+    }
+  }
+  return false;
+}
+
+bool rp_ptx_find_name(rp_reader *r, const rp_token *word, rp_name *name) {
+  uint64_t hash = rp_token_hash(word);
+  for (int scope = r->scope; scope >= 0; scope = r->parents.at[scope]) {
+    int index = rp_map_get(&r->name_of_key, rp_scoped(scope, hash));
+    if (index >= 0)
+      *name = r->names.at[index];
+    if (index >= 0 || find_in_range(r, scope, word, name))
+      return true;
+  }
+  int index = r->module ? rp_map_get(&r->module->name_of_hash, hash) : -1;
+  if (index >= 0)
+    *name = r->module->names.at[index];
+  return index >= 0;
+}
+
+static rp_operand varying(rp_reader *r) {
+  return rp_emit_leaf(r->code, RP_SPECIAL, RP_VARYING);
+}
+
+static rp_operand shared_address(rp_reader *r, uint64_t identity) {
+  if (!r->module)
+    return varying(r);
+  rp_shared_layout *layout = r->module->shared;
+  int index = rp_map_get(&layout->index_of_identity, identity);
+  if (index < 0) {
+    index = layout->count++;
+    rp_map_set(r->module->arena, &layout->index_of_identity, identity, index);
+  }
+  return index < MAX_SHARED_VARIABLES ? rp_shared_address(index)
+                                      : rp_emit_leaf(r->code, RP_PURE, identity);
+}
+
+rp_operand rp_ptx_name_value(rp_reader *r, const rp_name *name, int lane) {
+  switch (name->kind) {
+  case RP_NAME_REGISTER: return rp_variable(name->index + (lane < name->lanes ? lane : 0));
+  case RP_NAME_SHARED: return shared_address(r, name->identity);
+  case RP_NAME_ARGUMENT:
+  case RP_NAME_LOCAL: return varying(r);
+  default: return rp_emit_leaf(r->code, RP_PURE, name->identity);
+  }
+}
+
+static bool is_same_in_cta(const rp_token *word) {
+  static const char *const PREFIXES[] = {"%ctaid",           "%nctaid",
+                                         "%clusterid",       "%nclusterid",
+                                         "%cluster_ctaid",   "%cluster_nctaid",
+                                         "%cluster_ctarank", "%cluster_nctarank",
+                                         "%gridid",          "%nsmid",
+                                         "%nwarpid",         "%is_explicit_cluster",
+                                         "%total_smem_size", "%dynamic_smem_size",
+                                         "%aggr_smem_size",  "%current_graph_exec"};
+  for (int i = 0; i < RP_COUNT_OF(PREFIXES); i++)
+    if (rp_spells(word, PREFIXES[i]))
+      return true;
+  return rp_begins(word, "%envreg") || rp_begins(word, "%reserved_smem_offset");
+}
+
+static bool is_untrusted(const rp_token *word) {
+  return rp_spells(word, "%warpid") || rp_spells(word, "%smid") || rp_spells(word, "%clock") ||
+         rp_spells(word, "%clock_hi") || rp_spells(word, "%clock64") ||
+         rp_begins(word, "%globaltimer");
+}
+
+static bool find_lane_mask(rp_reader *r, const rp_token *word, rp_operand *mask) {
+  static const struct {
+    const char *name;
+    uint32_t pattern; // shifted left by the lane
+    bool is_inverted;
+  } MASKS[] = {{"%lanemask_eq", 1, false},
+               {"%lanemask_ge", ~0U, false},
+               {"%lanemask_gt", ~1U, false},
+               {"%lanemask_lt", ~0U, true},
+               {"%lanemask_le", ~1U, true}};
+  for (int i = 0; i < RP_COUNT_OF(MASKS); i++) {
+    if (!rp_spells(word, MASKS[i].name))
+      continue;
+    *mask = rp_ptx_binary(r, RP_SHIFT_LEFT, RP_U32, rp_constant(MASKS[i].pattern),
+                          rp_emit_leaf(r->code, RP_SPECIAL, RP_LANE));
+    if (MASKS[i].is_inverted)
+      *mask = rp_ptx_binary(r, RP_XOR, RP_U32, *mask, rp_constant(UINT32_MAX));
+    return true;
+  }
+  return false;
+}
+
+// Its width is a guess from the names that compilers use.
+static rp_operand add_undeclared(rp_reader *r, const rp_token *word) {
+  rp_name name = {.kind = RP_NAME_REGISTER, .lanes = 1, .type = RP_U32};
+  if (rp_begins(word, "%p") || rp_begins(word, "p"))
+    name.type = RP_PREDICATE;
+  else if (rp_begins(word, "%rd") || rp_begins(word, "%fd"))
+    name.type = RP_U64;
+  give_variables(r, &name);
+  add_name(r, rp_scoped(0, rp_token_hash(word)), name);
+  RP_PUSH(r->p.arena, r->undeclared, name.index);
+  return rp_variable(name.index);
+}
+
+rp_operand rp_ptx_bare_value(rp_reader *r, const rp_token *word, int lane) {
+  const rp_asm *call = r->p.call;
+  rp_operand value;
+  if (rp_spells(word, "_"))
+    return rp_variable(rp_new_variable(r->code, 0));
+  if (rp_spells(word, "%tid") || rp_spells(word, "%ntid")) {
+    int first = rp_spells(word, "%tid") ? RP_TID_X : RP_NTID_X;
+    return lane < 3 ? rp_emit_leaf(r->code, RP_SPECIAL, (uint64_t)first + (uint64_t)lane)
+                    : rp_constant(0);
+  }
+  if (rp_spells(word, "%laneid"))
+    return rp_emit_leaf(r->code, RP_SPECIAL, RP_LANE);
+  if (rp_spells(word, "WARP_SZ"))
+    return rp_constant(RP_WARP_THREADS);
+  if (is_same_in_cta(word))
+    return rp_emit_leaf(r->code, RP_PURE, rp_mix(rp_token_hash(word), (uint64_t)lane));
+  if (is_untrusted(word))
+    return varying(r);
+  if (find_lane_mask(r, word, &value) ||
+      (call && call->find_shared &&
+       call->find_shared(call->context, word->text, word->size, &value)))
+    return value;
+  return add_undeclared(r, word);
+}
+
+// In a body, a name that is neither declared nor set is a special register that this reader does
+// not know. In inline asm, any undeclared name may have been set by another asm.
+void rp_ptx_set_undeclared(rp_reader *r, int first) {
+  rp_code *code = r->code;
+  int count = r->undeclared.count;
+  if (count && r->module) {
+    bool *is_set = RP_NEW(r->p.arena, bool, code->sizes.count);
+    for (int i = first; i < code->operations.count; i++)
+      for (int def = 0; def < code->operations.at[i].def_count; def++)
+        is_set[code->operations.at[i].defs[def]] = true;
+    count = 0;
+    for (int i = 0; i < r->undeclared.count; i++)
+      if (!is_set[r->undeclared.at[i]])
+        r->undeclared.at[count++] = r->undeclared.at[i];
+  }
+  if (!count)
+    return;
+  for (int i = 0; i < count; i++)
+    code->sizes.at[r->undeclared.at[i]] = 0;
+  rp_operation setter = *rp_emit(code, RP_OPAQUE, r->undeclared.at, count, NULL, 0);
+  rp_operation *start = code->operations.at + first;
+  memmove(start + 1, start, (size_t)(code->operations.count - 1 - first) * sizeof *start);
+  *start = setter;
+}

@@ -1,0 +1,289 @@
+// Operands. Expressions have C's precedence; they fold where they are constant, and emit
+// operations where they are not, as in `table + 4`.
+#include "core/arithmetic.h"
+#include "ptx/reader.h"
+
+static const rp_type S64 = {64, 's'};
+
+static rp_operand compute(rp_reader *r, rp_opcode opcode, rp_type type, const rp_operand *uses,
+                          int count) {
+  rp_operation operation = {.opcode = (uint8_t)opcode,
+                            .bits = (uint8_t)type.bits,
+                            .is_signed = type.kind == 's',
+                            .use_count = count};
+  rp_number numbers[3] = {{0}};
+  bool is_constant = true;
+  for (int i = 0; i < count; i++) {
+    numbers[i] = (rp_number){uses[i].constant, uses[i].variable < 0};
+    is_constant &= numbers[i].is_known;
+  }
+  rp_number folded = is_constant ? rp_compute(&operation, numbers) : (rp_number){0};
+  if (folded.is_known)
+    return rp_constant(folded.value);
+  int result = rp_new_variable(r->code, 0);
+  rp_operation *emitted = rp_emit(r->code, opcode, &result, 1, uses, count);
+  emitted->bits = operation.bits;
+  emitted->is_signed = operation.is_signed;
+  return rp_variable(result);
+}
+
+rp_operand rp_ptx_binary(rp_reader *r, rp_opcode opcode, rp_type type, rp_operand a, rp_operand b) {
+  return compute(r, opcode, type, (rp_operand[]){a, b}, 2);
+}
+
+rp_operand rp_ptx_ternary(rp_reader *r, rp_opcode opcode, rp_type type, rp_operand a, rp_operand b,
+                          rp_operand c) {
+  return compute(r, opcode, type, (rp_operand[]){a, b, c}, 3);
+}
+
+static rp_operand is_zero(rp_reader *r, rp_operand value) {
+  return rp_ptx_binary(r, RP_EQUAL, RP_U64, value, rp_constant(0));
+}
+
+int rp_ptx_read_lane(rp_parser *p) {
+  static const char LANES[] = "xyzwrgba";
+  if (p->token.kind != RP_TOKEN_DIRECTIVE)
+    return -1;
+  const char *found = p->token.size == 1 ? strchr(LANES, p->token.text[0]) : NULL;
+  rp_ptx_advance(p);
+  return found ? (int)(found - LANES) % 4 : 0;
+}
+
+static rp_operand read_expression(rp_reader *r, int depth);
+
+static rp_operand read_term(rp_reader *r, int depth) {
+  rp_parser *p = &r->p;
+  rp_token token = p->token;
+  if (depth > RP_MAX_NESTING) {
+    rp_ptx_fail(p, token.line, "an expression is nested more than %d deep", RP_MAX_NESTING);
+    return rp_constant(0);
+  }
+  if (rp_accept(p, RP_TOKEN_WORD)) {
+    int lane = rp_max(0, rp_ptx_read_lane(p));
+    rp_name name;
+    return rp_ptx_find_name(r, &token, &name) ? rp_ptx_name_value(r, &name, lane)
+                                              : rp_ptx_bare_value(r, &token, lane);
+  }
+  if (rp_accept(p, RP_TOKEN_INTEGER))
+    return rp_constant(token.value);
+  if (rp_accept(p, RP_TOKEN_OPERAND)) {
+    rp_ptx_read_lane(p);
+    return p->call->operands[token.value];
+  }
+  // The lexer takes `.5` for a directive, as it must `.2d`.
+  if (token.kind == RP_TOKEN_FLOAT ||
+      (token.kind == RP_TOKEN_DIRECTIVE && rp_is_digit(token.text[0]))) {
+    rp_ptx_advance(p);
+    return rp_emit_leaf(r->code, RP_PURE, rp_mix(rp_token_hash(&token), (uint64_t)token.kind));
+  }
+  if (rp_accept(p, '+'))
+    return read_term(r, depth + 1);
+  if (rp_accept(p, '-'))
+    return rp_ptx_binary(r, RP_SUBTRACT, RP_U64, rp_constant(0), read_term(r, depth + 1));
+  if (rp_accept(p, '~'))
+    return rp_ptx_binary(r, RP_XOR, RP_U64, rp_constant(UINT64_MAX), read_term(r, depth + 1));
+  if (rp_accept(p, '!')) {
+    rp_operand value = read_term(r, depth + 1);
+    return value.variable < 0 ? is_zero(r, value)
+                              : rp_ptx_binary(r, RP_XOR, RP_PREDICATE, value, rp_constant(1));
+  }
+  if (!rp_accept(p, '(')) {
+    rp_ptx_expected(p, "an operand");
+    return rp_constant(0);
+  }
+  bool is_cast = rp_accept_directive(p, "s64") || rp_accept_directive(p, "u64");
+  rp_operand value = is_cast ? rp_constant(0) : read_expression(r, depth + 1);
+  rp_ptx_expect(p, ')');
+  return is_cast ? read_term(r, depth + 1) : value;
+}
+
+typedef struct {
+  int token, precedence;
+  rp_opcode opcode;
+  bool swaps, negates, is_logical;
+} binary_operator;
+
+static const binary_operator *find_operator(int token) {
+  static const binary_operator OPERATORS[] = {
+      {'+', 9, .opcode = RP_ADD},
+      {'-', 9, .opcode = RP_SUBTRACT},
+      {'*', 10, .opcode = RP_MULTIPLY},
+      {'/', 10, .opcode = RP_DIVIDE},
+      {'%', 10, .opcode = RP_REMAINDER},
+      {RP_PAIR('<', '<'), 8, .opcode = RP_SHIFT_LEFT},
+      {RP_PAIR('>', '>'), 8, .opcode = RP_SHIFT_RIGHT},
+      {'<', 7, .opcode = RP_LESS},
+      {'>', 7, RP_LESS, .swaps = true},
+      {RP_PAIR('<', '='), 7, RP_LESS, .swaps = true, .negates = true},
+      {RP_PAIR('>', '='), 7, RP_LESS, .negates = true},
+      {RP_PAIR('=', '='), 6, .opcode = RP_EQUAL},
+      {RP_PAIR('!', '='), 6, RP_EQUAL, .negates = true},
+      {'&', 5, .opcode = RP_AND},
+      {'^', 4, .opcode = RP_XOR},
+      {'|', 3, .opcode = RP_OR},
+      {RP_PAIR('&', '&'), 2, RP_OR, .negates = true, .is_logical = true},
+      {RP_PAIR('|', '|'), 1, RP_AND, .negates = true, .is_logical = true},
+  };
+  if (token == ',' || token == ';')
+    return NULL;
+  for (int i = 0; i < RP_COUNT_OF(OPERATORS); i++)
+    if (OPERATORS[i].token == token)
+      return &OPERATORS[i];
+  return NULL;
+}
+
+static rp_operand read_operators(rp_reader *r, rp_operand left, int precedence, int depth) {
+  for (;;) {
+    const binary_operator *found = find_operator(r->p.token.kind);
+    // After a register, a bar brings in a second result.
+    if (!found || found->precedence < precedence || (found->token == '|' && left.variable >= 0))
+      return left;
+    rp_ptx_advance(&r->p);
+    rp_operand right = read_operators(r, read_term(r, depth), found->precedence + 1, depth + 1);
+    if (found->is_logical) {
+      left = is_zero(r, left);
+      right = is_zero(r, right);
+    }
+    left = rp_ptx_binary(r, found->opcode, found->token == '%' ? RP_U64 : S64,
+                         found->swaps ? right : left, found->swaps ? left : right);
+    if (found->negates)
+      left = is_zero(r, left);
+  }
+}
+
+static rp_operand read_expression(rp_reader *r, int depth) {
+  rp_operand value = read_operators(r, read_term(r, depth), 0, depth);
+  if (!rp_accept(&r->p, '?'))
+    return value;
+  rp_operand if_true = read_expression(r, depth + 1);
+  rp_ptx_expect(&r->p, ':');
+  rp_operand if_false = read_expression(r, depth + 1);
+  return rp_ptx_ternary(r, RP_SELECT, RP_U64, is_zero(r, value), if_false, if_true);
+}
+
+rp_operand rp_ptx_expression(rp_reader *r) {
+  return read_expression(r, 0);
+}
+
+static void add_value(rp_reader *r, rp_operand value) {
+  RP_PUSH(r->p.arena, r->now.values, value);
+}
+
+static void read_list(rp_reader *r) {
+  do
+    add_value(r, rp_ptx_expression(r));
+  while (rp_accept(&r->p, ','));
+  rp_ptx_expect(&r->p, '}');
+}
+
+static bool is_parameter(const rp_name *name) {
+  return name->kind == RP_NAME_PARAMETER || name->kind == RP_NAME_ARGUMENT;
+}
+
+// Reads what follows the base, which is the last value added.
+static void add_offset(rp_reader *r, rp_argument *argument, rp_operand offset) {
+  if (offset.variable < 0) {
+    argument->offset = offset.constant;
+    return;
+  }
+  rp_operand base = argument->is_parameter ? rp_ptx_name_value(r, &argument->name, 0)
+                                           : r->now.values.at[argument->first];
+  r->now.values.at[argument->first] = rp_ptx_binary(r, RP_ADD, RP_U64, base, offset);
+  argument->is_parameter = false;
+}
+
+// [base], [base + offset], or a tensor map or texture with its coordinates.
+static void read_address(rp_reader *r, rp_argument *argument) {
+  rp_parser *p = &r->p;
+  argument->kind = RP_ARGUMENT_ADDRESS;
+  argument->is_parameter = p->token.kind == RP_TOKEN_WORD &&
+                           rp_ptx_find_name(r, &p->token, &argument->name) &&
+                           is_parameter(&argument->name);
+  if (argument->is_parameter) {
+    rp_ptx_advance(p);
+    add_value(r, rp_constant(0));
+  } else {
+    bool is_name = p->token.kind == RP_TOKEN_WORD || p->token.kind == RP_TOKEN_OPERAND;
+    add_value(r, is_name ? read_term(r, 0) : rp_ptx_expression(r));
+  }
+  if (p->token.kind == '+' || p->token.kind == '-')
+    add_offset(r, argument, rp_ptx_expression(r));
+  while (rp_accept(p, ',')) {
+    if (rp_accept(p, '{'))
+      read_list(r);
+    else
+      add_value(r, rp_ptx_expression(r));
+  }
+  rp_ptx_expect(p, ']');
+  while (rp_accept(p, RP_TOKEN_DIRECTIVE)) // .unified
+    continue;
+}
+
+// An operand that begins with a name: it may be a whole vector, or an element of an array.
+static void read_named(rp_reader *r, rp_argument *argument) {
+  rp_parser *p = &r->p;
+  rp_token word = rp_ptx_word(p);
+  rp_name *name = &argument->name;
+  int lane = rp_ptx_read_lane(p);
+  bool is_declared = rp_ptx_find_name(r, &word, name);
+  int lanes = is_declared && name->kind == RP_NAME_REGISTER ? name->lanes : 1;
+  if (!is_declared && rp_spells(&r->now.opcode, "mov") && rp_has(r, "v4"))
+    lanes = 4; // %tid and its like
+  if (lane < 0 && lanes > 1) {
+    argument->kind = RP_ARGUMENT_LIST;
+    for (int i = 0; i < lanes; i++)
+      add_value(r, is_declared ? rp_ptx_name_value(r, name, i) : rp_ptx_bare_value(r, &word, i));
+  } else if (is_declared && rp_accept(p, '[')) {
+    argument->kind = RP_ARGUMENT_ADDRESS;
+    argument->is_parameter = is_parameter(name);
+    add_value(r, argument->is_parameter ? rp_constant(0) : rp_ptx_name_value(r, name, 0));
+    rp_operand stride = rp_constant((uint64_t)(name->type.bits / 8) * (uint64_t)name->lanes);
+    add_offset(r, argument, rp_ptx_binary(r, RP_MULTIPLY, RP_U64, rp_ptx_expression(r), stride));
+    rp_ptx_expect(p, ']');
+  } else {
+    lane = rp_max(lane, 0);
+    rp_operand value =
+        is_declared ? rp_ptx_name_value(r, name, lane) : rp_ptx_bare_value(r, &word, lane);
+    add_value(r, read_operators(r, value, 0, 0));
+  }
+}
+
+void rp_ptx_read_arguments(rp_reader *r) {
+  rp_parser *p = &r->p;
+  if (p->token.kind == ';')
+    return;
+  do {
+    rp_argument argument = {.first = r->now.values.count};
+    if (p->token.kind == RP_TOKEN_WORD) {
+      read_named(r, &argument);
+    } else if (rp_accept(p, '[')) {
+      read_address(r, &argument);
+    } else if (rp_accept(p, '{')) {
+      argument.kind = RP_ARGUMENT_LIST;
+      read_list(r);
+    } else {
+      add_value(r, rp_ptx_expression(r));
+    }
+    if (rp_accept(p, '|'))
+      add_value(r, read_term(r, 0));
+    argument.count = r->now.values.count - argument.first;
+    RP_PUSH(p->arena, r->now.arguments, argument);
+  } while (rp_accept(p, ','));
+}
+
+rp_operand rp_ptx_value(const rp_reader *r, int argument) {
+  return r->now.values.at[r->now.arguments.at[argument].first];
+}
+
+rp_operand rp_ptx_address(rp_reader *r, int argument) {
+  const rp_argument *address = &r->now.arguments.at[argument];
+  rp_operand base =
+      address->is_parameter ? rp_ptx_name_value(r, &address->name, 0) : rp_ptx_value(r, argument);
+  return address->offset ? rp_ptx_binary(r, RP_ADD, RP_U64, base, rp_constant(address->offset))
+                         : base;
+}
+
+int rp_ptx_destination(rp_reader *r, int index) {
+  int variable = index < r->now.arguments.at[0].count ? r->now.values.at[index].variable : -1;
+  return variable >= 0 ? variable : rp_new_variable(r->code, 0);
+}

@@ -1,0 +1,73 @@
+// One token of lookahead, errors, and the grammar that modules and bodies share.
+#ifndef RP_PTX_PARSER_H
+#define RP_PTX_PARSER_H
+
+#include "ptx/lexer.h"
+#include "ptx/ptx.h"
+
+// After an error the token stays at the end, so every loop stops without a check of its own.
+typedef struct {
+  rp_arena *arena;
+  const char *file;
+  const rp_asm *call; // null in a module
+  rp_lexer lexer;
+  rp_token token;
+  size_t previous_end;
+  int previous_line;
+  const char *error;
+} rp_parser;
+
+typedef struct {
+  int bits;  // 1 for a predicate; 0 if there is no type
+  char kind; // 'b', 'u', 's' or 'p'; 'f' for floats and packed values
+} rp_type;
+
+typedef struct {
+  rp_type type;
+  int lanes; // N for .vN, else 1
+  rp_token name;
+  uint64_t range;    // N for name<N>, else 0
+  uint64_t elements; // 0 for a scalar; huge for an array of unknown size
+} rp_declaration;
+
+// The operands of a .loc directive.
+typedef struct {
+  uint64_t file, line, column;
+} rp_location;
+
+void rp_ptx_advance(rp_parser *p);
+void rp_ptx_fail(rp_parser *p, int line, const char *format, ...) RP_PRINTF(3);
+// Fails with "expected `what`, found ...".
+void rp_ptx_expected(rp_parser *p, const char *what);
+void rp_ptx_expect(rp_parser *p, char punctuation);
+// A token's text, cut to a length that suits a message.
+const char *rp_ptx_quote(rp_parser *p, const rp_token *token);
+uint64_t rp_ptx_integer(rp_parser *p);
+rp_token rp_ptx_word(rp_parser *p);
+rp_location rp_ptx_location(rp_parser *p);
+// Skips from an opening bracket to just after its partner.
+void rp_ptx_skip_group(rp_parser *p, char open, char close);
+// Skips the rest of a directive that this reader does not know.
+void rp_ptx_skip_directive(rp_parser *p);
+
+rp_type rp_ptx_type(const rp_token *directive);
+// N if the directive is .vN, else 0.
+int rp_ptx_lanes(const rp_token *directive);
+// A declaration is its attributes, then names. Initial values are skipped.
+rp_declaration rp_ptx_attributes(rp_parser *p);
+void rp_ptx_declarator(rp_parser *p, rp_declaration *declaration);
+
+static inline bool rp_accept(rp_parser *p, int kind) {
+  if (p->token.kind != kind)
+    return false;
+  rp_ptx_advance(p);
+  return true;
+}
+static inline bool rp_accept_directive(rp_parser *p, const char *name) {
+  return rp_is_directive(&p->token, name) && rp_accept(p, RP_TOKEN_DIRECTIVE);
+}
+static inline uint64_t rp_token_hash(const rp_token *token) {
+  return rp_hash(token->text, token->size);
+}
+
+#endif

@@ -1,0 +1,147 @@
+// The state of reading one body or one inline asm, and the parts of the reader:
+//   body.c          statements, scopes, labels and places
+//   names.c         declarations, and what a name stands for
+//   operands.c      operands and constant expressions
+//   instructions.c  the table of instructions; sites, barriers and warp-wide instructions
+//   integers.c, memory.c, calls.c
+#ifndef RP_PTX_READER_H
+#define RP_PTX_READER_H
+
+#include "ptx/module.h"
+
+// Of blocks, and of parentheses. It bounds the recursion, and the cost of looking up a name.
+enum { RP_MAX_NESTING = 256 };
+
+typedef enum { RP_ARGUMENT_VALUE, RP_ARGUMENT_LIST, RP_ARGUMENT_ADDRESS } rp_argument_kind;
+
+// An instruction's operand as written: `a`, `a|b`, `{a, b}` or `[a + 4]`.
+typedef struct {
+  rp_argument_kind kind;
+  int first, count;  // its values; an address begins with its base
+  uint64_t offset;   // from that base
+  bool is_parameter; // the base is the .param `name`, and no value stands for its address
+  rp_name name;
+} rp_argument;
+
+// The instruction being read. Its vectors are reused by the next one.
+typedef struct {
+  rp_token opcode;
+  RP_VECTOR(rp_token) modifiers;
+  rp_type type, source_type; // the first and the last that it names
+  RP_VECTOR(rp_argument) arguments;
+  rp_operands values;
+  rp_ints defs;
+} rp_instruction;
+
+// A label as one scope spells it. It may be defined later, there or in a scope around it.
+typedef struct {
+  rp_token name;
+  int scope;
+  int operation; // the branch that waits for it
+} rp_label_use;
+typedef RP_VECTOR(rp_label_use) rp_label_uses;
+
+typedef struct {
+  rp_parser p;
+  rp_code *code;
+  const rp_ptx_module *module; // null in inline asm
+  rp_origin base;              // what every origin starts from
+  rp_instruction now;
+
+  int scope, depth; // scope 0 is the outermost
+  rp_ints parents;  // by scope
+  RP_VECTOR(rp_name) names;
+  rp_map name_of_key, label_of_key, table_of_key; // keyed by scope and spelling
+  rp_ints undeclared;                             // variables
+  rp_label_uses label_uses;
+  RP_VECTOR(rp_label_uses) tables; // of .branchtargets
+  int result;                      // the variable that a device function returns, or -1
+
+  rp_place source; // of the last .loc
+  RP_VECTOR(rp_location) callers;
+  rp_map caller_of_location;
+} rp_reader;
+
+static inline uint64_t rp_scoped(int scope, uint64_t hash) {
+  return rp_mix((uint64_t)scope, hash);
+}
+
+// names.c
+// Returns the first variable of what it declares, or -1.
+int rp_ptx_declare(rp_reader *r, rp_name_kind kind, const rp_declaration *declaration);
+// Reads a declaration, if one starts here.
+bool rp_ptx_read_declaration(rp_reader *r);
+bool rp_ptx_find_name(rp_reader *r, const rp_token *word, rp_name *name);
+// What a name that has a declaration stands for, as an operand.
+rp_operand rp_ptx_name_value(rp_reader *r, const rp_name *name, int lane);
+// The same for any other name: a special register, or a register that was never declared.
+rp_operand rp_ptx_bare_value(rp_reader *r, const rp_token *word, int lane);
+// Gives an unknown value, before operation `first`, to the names that something else must set.
+void rp_ptx_set_undeclared(rp_reader *r, int first);
+
+// operands.c
+rp_operand rp_ptx_expression(rp_reader *r);
+// Reads the `.y` of a vector, or the `.b0` of a video instruction. Returns -1 if there is neither.
+int rp_ptx_read_lane(rp_parser *p);
+// Reads operands up to the semicolon, into `now`.
+void rp_ptx_read_arguments(rp_reader *r);
+// The first value of an operand, and the address that it spells.
+rp_operand rp_ptx_value(const rp_reader *r, int argument);
+rp_operand rp_ptx_address(rp_reader *r, int argument);
+// The variable that value `index` of the first operand names; a spare one if it names none.
+int rp_ptx_destination(rp_reader *r, int index);
+// As rp_emit_binary, but constants are folded.
+rp_operand rp_ptx_binary(rp_reader *r, rp_opcode opcode, rp_type type, rp_operand a, rp_operand b);
+rp_operand rp_ptx_ternary(rp_reader *r, rp_opcode opcode, rp_type type, rp_operand a, rp_operand b,
+                          rp_operand c);
+
+// instructions.c
+// Emits `now`, which is no branch or call.
+void rp_ptx_emit_instruction(rp_reader *r);
+// Emits `now` as one operation on all its operands, tagged by its spelling.
+rp_operation *rp_ptx_emit_whole(rp_reader *r, rp_opcode opcode, bool has_result);
+
+// These return false, having emitted nothing, for a form that has no exact meaning in the model.
+// integers.c
+bool rp_ptx_emit_binary(rp_reader *r, rp_opcode opcode);
+bool rp_ptx_emit_multiply(rp_reader *r);
+bool rp_ptx_emit_unary(rp_reader *r);
+bool rp_ptx_emit_move(rp_reader *r);
+bool rp_ptx_emit_convert(rp_reader *r);
+bool rp_ptx_emit_compare(rp_reader *r);
+bool rp_ptx_emit_select(rp_reader *r);
+bool rp_ptx_emit_bits(rp_reader *r);
+// Sets a destination to a value of `type`, extended to the register's width.
+void rp_ptx_assign(rp_reader *r, int index, rp_operand value, rp_type type);
+
+// memory.c
+bool rp_ptx_emit_load(rp_reader *r);
+bool rp_ptx_emit_store(rp_reader *r);
+bool rp_ptx_emit_atomic(rp_reader *r);
+bool rp_ptx_emit_copy(rp_reader *r);
+// For an instruction that writes to its state space, or through a generic address if it has none.
+void rp_ptx_note_write(rp_reader *r);
+
+// calls.c
+void rp_ptx_read_signature(rp_reader *r, bool is_kernel);
+void rp_ptx_read_call(rp_reader *r);
+
+static inline bool rp_has(const rp_reader *r, const char *modifier) {
+  for (int i = 0; i < r->now.modifiers.count; i++)
+    if (rp_spells(&r->now.modifiers.at[i], modifier))
+      return true;
+  return false;
+}
+// The position of the first modifier that begins so, or -1.
+static inline int rp_find_modifier(const rp_reader *r, const char *prefix) {
+  for (int i = 0; i < r->now.modifiers.count; i++)
+    if (rp_begins(&r->now.modifiers.at[i], prefix))
+      return i;
+  return -1;
+}
+
+#define RP_PREDICATE ((rp_type){1, 'p'})
+#define RP_U32 ((rp_type){32, 'u'})
+#define RP_U64 ((rp_type){64, 'u'})
+
+#endif
