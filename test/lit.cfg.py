@@ -39,7 +39,13 @@ config.environment["PATH"] = os.pathsep.join(
     + [os.environ.get("PATH", os.defpath)]
 )
 
+internals = ["-D_GNU_SOURCE", "-Wall", "-Wextra", "-Werror", "-pthread"]
+internals += [f"-I{config.root_dir}/pass", f"-I{config.root_dir}/pass/include"]
+internals += [f"{config.build_dir}/lib/libregpool.a", *config.libraries]
+
 config.substitutions += [
+    # `%cc FILE %internals` builds a program that may call any function under pass/ but LLVM's.
+    ("%internals", shlex.join(internals)),
     ("%python", shlex.quote(sys.executable)),
     ("%build", shlex.quote(config.build_dir)),
     ("%root", shlex.quote(config.root_dir)),

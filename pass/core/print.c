@@ -177,10 +177,7 @@ void rp_print_edit(rp_text *text, const rp_kernel_report *kernel, const rp_edit 
   print_headline(text, kernel->name, edit->message, rp_edit_codes[edit->code].name);
 }
 
-static void print_prefix(rp_text *text, const rp_report *report, rp_place place,
-                         rp_severity severity, bool colour) {
-  if (!place.file)
-    place.file = report->file;
+void rp_print_prefix(rp_text *text, rp_place place, rp_severity severity, bool colour) {
   paint(text, colour, BOLD);
   rp_print_place(text, place);
   rp_append(text, ": ");
@@ -188,6 +185,13 @@ static void print_prefix(rp_text *text, const rp_report *report, rp_place place,
   rp_append(text, "%s:", rp_severity_name(severity));
   paint(text, colour, PLAIN);
   rp_append(text, " ");
+}
+
+static void print_prefix(rp_text *text, const rp_report *report, rp_place place,
+                         rp_severity severity, bool colour) {
+  if (!place.file)
+    place.file = report->file;
+  rp_print_prefix(text, place, severity, colour);
 }
 
 void rp_print_report(rp_text *text, const rp_report *report, bool colour) {

@@ -12,6 +12,8 @@ void rp_print_escaped(rp_text *text, const char *string);
 void rp_print_warps(rp_text *text, uint32_t warps);
 // "file:line:column", with the parts that are known.
 void rp_print_place(rp_text *text, rp_place place);
+// "place: severity: "
+void rp_print_prefix(rp_text *text, rp_place place, rp_severity severity, bool colour);
 // The two below give what follows "place: severity: ", with no newline at the end.
 void rp_print_finding(rp_text *text, const rp_kernel_report *kernel, const rp_finding *finding,
                       bool colour);

@@ -1,0 +1,23 @@
+// Takes one input through reading, ptxas, the examination and writing. It only gathers evidence:
+// every judgement is the core's.
+#ifndef RP_API_DRIVER_H
+#define RP_API_DRIVER_H
+
+#include "api/backend.h"
+#include "api/report.h"
+
+typedef struct {
+  const char *file, *bytes;
+  size_t size;
+  rp_format_kind format;
+  const rp_backend *backend; // the one that reads this format
+  const char *ptxas;         // as in regpool_check_ptx
+  bool repairs;              // else there are no edits, and no output
+  rp_format_kind output_format;
+  bool wants_cubin; // assemble the output, which must then be PTX
+} rp_job;
+
+// Fills in the report and its output. Returns null, or a failure that names its file.
+const char *rp_drive(regpool_report *report, const rp_options *options, const rp_job *job);
+
+#endif

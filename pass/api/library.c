@@ -1,0 +1,29 @@
+#include "api/driver.h"
+#include "api/ptx_backend.h"
+
+static const char *work(regpool_report *report, const rp_options *options, void *job) {
+  return rp_drive(report, options, job);
+}
+
+static int run(const char *name, const char *ptx, size_t size, const char *options,
+               const char *ptxas, bool repairs, regpool_report **report) {
+  rp_job job = {.file = name ? name : "<ptx>",
+                .bytes = ptx ? ptx : "",
+                .size = ptx ? size : 0,
+                .format = RP_FORMAT_PTX,
+                .backend = &rp_ptx_backend,
+                .ptxas = ptxas,
+                .repairs = repairs,
+                .output_format = RP_FORMAT_PTX};
+  return rp_run(options, report, &job, work);
+}
+
+int regpool_check_ptx(const char *name, const char *ptx, size_t size, const char *options,
+                      const char *ptxas, regpool_report **report) {
+  return run(name, ptx, size, options, ptxas, false, report);
+}
+
+int regpool_fix_ptx(const char *name, const char *ptx, size_t size, const char *options,
+                    const char *ptxas, regpool_report **report) {
+  return run(name, ptx, size, options, ptxas, true, report);
+}

@@ -1,0 +1,77 @@
+#include "outcome/find.h"
+
+#include "outcome/system.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { DEFAULT_TIME_LIMIT = 600, LONGEST_TIME_LIMIT = 1000000 };
+
+static const char *setting(const char *name) {
+  const char *value = getenv(name);
+  return value && *value ? value : NULL;
+}
+
+// Returns null, or why `path` will not do.
+static const char *objection(rp_arena *arena, const char *path) {
+  char real[PATH_MAX];
+  struct stat status;
+  if (!realpath(path, real) || stat(real, &status) != 0 || access(real, X_OK) != 0)
+    return rp_describe_errno(arena, errno);
+  if (!S_ISREG(status.st_mode))
+    return "it is not a program";
+  // The wrapper stands in for ptxas through links, and would repair what we want to measure.
+  if (strcmp(strrchr(real, '/'), "/regpool-ptxas") == 0)
+    return "it is regpool's own wrapper";
+  return NULL;
+}
+
+static const char *search_path(rp_arena *arena, const char *name) {
+  for (const char *rest = setting("PATH"); rest;) {
+    int size = (int)strcspn(rest, ":");
+    const char *path = rp_format(arena, "%.*s/%s", size ? size : 1, size ? rest : ".", name);
+    if (!objection(arena, path))
+      return path;
+    rest = rest[size] ? rest + size + 1 : NULL;
+  }
+  return NULL;
+}
+
+static const char *search(rp_arena *arena) {
+  const char *path = search_path(arena, "ptxas");
+  const char *toolkits[] = {setting("CUDA_HOME"), setting("CUDA_PATH"), "/usr/local/cuda"};
+  for (int i = 0; !path && i < RP_COUNT_OF(toolkits); i++) {
+    path = toolkits[i] ? rp_format(arena, "%s/bin/ptxas", toolkits[i]) : NULL;
+    if (path && objection(arena, path))
+      path = NULL;
+  }
+  return path;
+}
+
+const char *rp_find_ptxas(rp_arena *arena, const char *named, rp_ptxas *ptxas) {
+  *ptxas = (rp_ptxas){.time_limit = DEFAULT_TIME_LIMIT};
+  const char *limit = setting("REGPOOL_PTXAS_TIMEOUT");
+  if (limit) {
+    char *end;
+    long seconds = strtol(limit, &end, 10);
+    if (*end || seconds < 1 || seconds > LONGEST_TIME_LIMIT)
+      return rp_format(arena, "REGPOOL_PTXAS_TIMEOUT takes seconds, from 1 to %d, not '%s'",
+                       LONGEST_TIME_LIMIT, limit);
+    ptxas->time_limit = (int)seconds;
+  }
+  const char *source = named ? "" : "REGPOOL_PTXAS: ";
+  if (!named && !(named = setting("REGPOOL_PTXAS"))) {
+    ptxas->path = search(arena);
+    return NULL;
+  }
+  const char *path = strchr(named, '/') ? named : search_path(arena, named);
+  const char *cause = path ? objection(arena, path) : "it is not on PATH";
+  if (cause)
+    return rp_format(arena, "%scannot use '%s' as ptxas: %s", source, named, cause);
+  ptxas->path = path;
+  return NULL;
+}

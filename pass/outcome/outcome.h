@@ -1,0 +1,26 @@
+// What ptxas makes of each kernel of a module, in as few runs as will tell.
+#ifndef RP_OUTCOME_OUTCOME_H
+#define RP_OUTCOME_OUTCOME_H
+
+#include "core/evidence.h"
+#include "outcome/run.h"
+
+// A kernel that has sites.
+typedef struct {
+  const char *name;
+  bool is_chosen; // only these get an outcome
+} rp_subject;
+typedef RP_VECTOR(rp_subject) rp_subjects;
+
+typedef struct {
+  const char *unverified; // why there are no outcomes
+  const char *refusal;    // ptxas's words, if it refused the module
+  rp_outcomes outcomes;   // a kernel has none if another's syntax error hides it
+  rp_text cubin;          // of the whole module, unless either of the first two is set
+} rp_assembly;
+
+// Returns null, or why the caller must stop; see rp_run_ptxas.
+const char *rp_assemble(rp_arena *arena, const rp_ptxas *ptxas, const rp_program *program,
+                        const rp_subjects *subjects, rp_assembly *assembly);
+
+#endif

@@ -1,0 +1,11 @@
+// Loads LLVM, which only IR input pays for.
+#ifndef REGPOOL_BACKENDS_H
+#define REGPOOL_BACKENDS_H
+
+#include "api/backend.h"
+
+// Loads lib/regpool-ir<major>.so for the given major version, or if that is null the newest that
+// loads. Returns null, or why there is none.
+const char *load_backend(rp_arena *arena, const char *major, const rp_backend **backend);
+
+#endif

@@ -1,0 +1,74 @@
+#include "commands.h"
+#include "terminal.h"
+
+#include "outcome/system.h"
+#include "regpool/regpool.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+
+static const struct {
+  const char *name, *operands, *help;
+  int (*run)(const tool_arguments *arguments);
+} commands[] = {
+    {"check", "FILE...", "report; change nothing", run_check},
+    {"fix", "FILE -o OUT", "repair, then verify with ptxas", run_fix},
+    {"explain", "[CODE]", "describe a finding or an edit, or list them all", run_explain},
+};
+
+static void print_help(void) {
+  printf("regpool makes setmaxnreg do what its author meant, or says why it cannot.\n\nusage:\n");
+  for (int i = 0; i < RP_COUNT_OF(commands); i++)
+    printf("  regpool %s %-*s%s\n", commands[i].name, 23 - (int)strlen(commands[i].name),
+           commands[i].operands, commands[i].help);
+  printf("\nFILE is PTX or LLVM IR, told by its content. - is standard input or output.\n\n");
+  print_flags();
+  printf("\nexit status: 0 no error remains, 1 an error remains, 2 wrong usage or unreadable "
+         "input\n");
+}
+
+static int run_command(const tool_arguments *arguments) {
+  if (arguments->wants_help) {
+    print_help();
+    return REGPOOL_OK;
+  }
+  if (arguments->wants_version) {
+    printf("regpool %s\n", regpool_version());
+    return REGPOOL_OK;
+  }
+  if (!arguments->operands.count)
+    return fail_usage(arguments, "no command given");
+  const char *name = arguments->operands.at[0];
+  for (int i = 0; i < RP_COUNT_OF(commands); i++)
+    if (strcmp(name, commands[i].name) == 0) {
+      tool_arguments own = *arguments;
+      own.operands.at++;
+      own.operands.capacity = --own.operands.count;
+      return commands[i].run(&own);
+    }
+  return fail_usage(arguments, rp_format(arguments->arena, "unknown command '%s'", name));
+}
+
+static int run(rp_arena *arena, int count, char **words) {
+  tool_arguments arguments;
+  const char *error = parse_arguments(arena, count, words, &arguments);
+  int status = error ? fail_usage(&arguments, error) : run_command(&arguments);
+  if (fflush(stdout) != 0 || ferror(stdout))
+    return fail(&arguments, rp_format(arena, "cannot write to standard output: %s",
+                                      rp_describe_errno(arena, errno)));
+  return status;
+}
+
+int main(int count, char **words) {
+  static jmp_buf out_of_memory;
+  static rp_arena arena = {.out_of_memory = &out_of_memory};
+  if (setjmp(out_of_memory)) {
+    fputs("regpool: error: out of memory\n", stderr);
+    return REGPOOL_FAILED;
+  }
+  signal(SIGXFSZ, SIG_IGN); // so that a write past the file size limit fails like any other
+  int status = run(&arena, count, words);
+  rp_release(&arena);
+  return status;
+}

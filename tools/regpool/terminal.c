@@ -1,0 +1,39 @@
+#include "terminal.h"
+
+#include "core/print.h"
+#include "regpool/regpool.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+bool wants_colour(const tool_arguments *arguments) {
+  if (strcmp(arguments->colour, "auto") != 0)
+    return strcmp(arguments->colour, "always") == 0;
+  const char *refusal = getenv("NO_COLOR"), *terminal = getenv("TERM");
+  return isatty(STDERR_FILENO) && !(refusal && *refusal) &&
+         !(terminal && strcmp(terminal, "dumb") == 0);
+}
+
+void say(const tool_arguments *arguments, rp_severity severity, const char *message) {
+  rp_text text = {.arena = arguments->arena};
+  rp_print_prefix(&text, (rp_place){.file = "regpool"}, severity, wants_colour(arguments));
+  // LLVM's messages run over several lines. The indent keeps one from passing for a finding.
+  for (size_t size; *message; message += size + (message[size] != '\0')) {
+    size = strcspn(message, "\n");
+    rp_print_escaped(&text, rp_copy(text.arena, message, size));
+    if (message[size] && message[size + 1])
+      rp_append(&text, "\n  ");
+  }
+  fprintf(stderr, "%s\n", text.at);
+}
+
+int fail(const tool_arguments *arguments, const char *message) {
+  say(arguments, RP_ERROR, message);
+  return REGPOOL_FAILED;
+}
+
+int fail_usage(const tool_arguments *arguments, const char *message) {
+  return fail(arguments, rp_format(arguments->arena, "%s; see regpool --help", message));
+}
