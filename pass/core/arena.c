@@ -47,7 +47,21 @@ void *rp_alloc(rp_arena *arena, size_t count, size_t size) {
   return memory;
 }
 
+rp_arena *rp_open_scratch(rp_arena *arena) {
+  if (!arena->scratch)
+    arena->scratch = RP_NEW(arena, rp_arena, 1);
+  arena->scratch->out_of_memory = arena->out_of_memory;
+  return arena->scratch;
+}
+
+void rp_close_scratch(rp_arena *arena) {
+  if (arena->scratch)
+    rp_release(arena->scratch);
+}
+
 void rp_release(rp_arena *arena) {
+  rp_close_scratch(arena);
+  arena->scratch = NULL;
   while (arena->chunks) {
     struct rp_chunk *next = arena->chunks->next;
     free(arena->chunks);

@@ -12,16 +12,20 @@
 #define RP_COUNT_OF(array) ((int)(sizeof(array) / sizeof((array)[0])))
 
 // Allocation never returns null: it jumps to `out_of_memory`, which each entry point sets.
-typedef struct {
+typedef struct rp_arena {
   struct rp_chunk *chunks;
   char *next;
   size_t left;
   jmp_buf *out_of_memory;
+  struct rp_arena *scratch;
 } rp_arena;
 
 // Returns zeroed memory.
 void *rp_alloc(rp_arena *arena, size_t count, size_t size) __attribute__((returns_nonnull));
 void rp_release(rp_arena *arena);
+// Memory for one step of the work. An arena has one at a time, and takes it along when released.
+rp_arena *rp_open_scratch(rp_arena *arena);
+void rp_close_scratch(rp_arena *arena);
 #define RP_NEW(arena, type, count) ((type *)rp_alloc(arena, (size_t)(count), sizeof(type)))
 int *rp_filled(rp_arena *arena, int count, int value);
 

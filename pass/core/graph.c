@@ -122,6 +122,13 @@ rp_graph rp_build_graph(const rp_code *code) {
   return graph;
 }
 
+bool rp_has_live_site(const rp_graph *graph) {
+  for (int site = 0; site < graph->site_blocks.count; site++)
+    if (graph->dominators.rank[graph->site_blocks.at[site]] >= 0)
+      return true;
+  return false;
+}
+
 rp_opcode rp_first_opcode(const rp_graph *graph, int block) {
   const rp_block *found = &graph->blocks.at[block];
   return found->first < found->end ? rp_operation_at(graph, found->first)->opcode : RP_LABEL;

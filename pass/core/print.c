@@ -142,7 +142,7 @@ static void print_roles(rp_text *text, const rp_kernel_report *kernel, bool colo
   role_row *rows = RP_NEW(text->arena, role_row, kernel->roles.count);
   int warps_width = 0, counts_width = 0;
   for (int i = 0; i < kernel->roles.count; i++) {
-    rows[i] = describe_role(text->arena, &kernel->roles.at[i], kernel->entry);
+    rows[i] = describe_role(text->arena, &kernel->roles.at[i], kernel->judged_entry);
     warps_width = rp_max(warps_width, (int)rows[i].warps.size + COLUMN_GAP);
     counts_width = rp_max(counts_width, (int)rows[i].counts.size + COLUMN_GAP);
   }

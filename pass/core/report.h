@@ -12,6 +12,7 @@ typedef struct {
   const char *message; // follows the kernel's quoted name: "will hang: ..."
   const char *help;    // the remedy, or null
   bool shows_roles;
+  bool is_fatal; // the kernel hangs or faults as built, so `warn` does not soften it
 } rp_finding;
 
 // One note for the user. It may stand for several changes.
@@ -47,11 +48,12 @@ typedef struct {
   rp_place place;
   int site_count;
   int threads, entry; // 0 where unknown; after the edits, if there are any
+  int judged_entry;   // the one that the rest holds for: with dropped requests, what bounds give
   rp_roles roles;
-  int ceiling[2];  // the lowest and highest entry count that serve every request; 0 for none
-  int held, pool;  // the most that the roles hold of one pool, and its size, in registers a lane
-  bool is_proven;  // every request is served at `entry`
-  bool is_quiet;   // its edits get no notes
+  int ceiling[2]; // the lowest and highest entry count that serve every request; 0 for none
+  int held, pool; // the most that the roles hold of one pool, and its size, in registers a lane
+  bool is_proven; // every request is served
+  bool is_quiet;  // its edits get no notes
   RP_VECTOR(rp_finding) findings; // those that remain after the edits
   RP_VECTOR(rp_edit) edits;
   rp_bounds new_bounds; // to add, or to put in place of the old; 0 leaves a bound as it is

@@ -76,13 +76,12 @@ int rp_resident_ctas(const rp_target *target, int threads, int entry) {
 
 int rp_entry_count(const rp_target *target, const rp_bounds *bounds, int largest_increase) {
   int threads = rp_bound_threads(bounds);
-  int entry;
-  if (bounds->max_registers)
-    entry = bounds->max_registers;
-  else if (threads && rp_ctas_fit(target, threads, bounds->min_ctas))
-    entry = registers_for(threads, bounds->min_ctas);
-  else
+  bool has_ctas = threads && rp_ctas_fit(target, threads, bounds->min_ctas);
+  if (!has_ctas && !bounds->max_registers)
     return 0;
+  int entry = has_ctas ? registers_for(threads, bounds->min_ctas) : RP_MAX_ENTRY;
+  if (bounds->max_registers)
+    entry = rp_min(entry, bounds->max_registers);
   if (largest_increase)
     entry = rp_min(entry, largest_increase);
   return rp_max(RP_MIN_COUNT, rp_min(entry, RP_MAX_ENTRY));

@@ -25,6 +25,13 @@ uint32_t rp_lanes_between(const rp_evaluation *e, int from, int to, int warp) {
   return rp_lanes_leaving(e, from, e->graph->blocks.at[from].next[1] == to, warp);
 }
 
+uint32_t rp_warps_at(const rp_evaluation *e, int block) {
+  uint32_t warps = 0;
+  for (int warp = 0; warp < e->warps; warp++)
+    warps |= (uint32_t)(rp_lanes_at(e, block, warp) != 0) << warp;
+  return warps;
+}
+
 rp_number rp_number_in_lanes(const rp_evaluation *e, int value, int warp, uint32_t lanes) {
   const rp_fact *fact = &e->facts[value];
   if (!fact->table)
@@ -263,8 +270,8 @@ rp_evaluation rp_evaluate(const rp_values *values, rp_shape shape) {
                         .shape = shape,
                         .warps = warps,
                         .facts = RP_NEW(arena, rp_fact, values->all.count),
-                        .reach = RP_NEW(arena, uint32_t, (size_t)blocks * (size_t)warps),
-                        .taken = RP_NEW(arena, uint32_t, (size_t)blocks * (size_t)warps * 2)},
+                        .reach = RP_NEW(arena, uint32_t, (size_t)blocks *(size_t)warps),
+                        .taken = RP_NEW(arena, uint32_t, (size_t)blocks *(size_t)warps * 2)},
                   .arena = arena,
                   .changed_at = RP_NEW(arena, int, values->all.count),
                   .evaluated_at = RP_NEW(arena, int, values->all.count),

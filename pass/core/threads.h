@@ -37,6 +37,8 @@ static inline uint32_t rp_lanes_leaving(const rp_evaluation *e, int block, int w
   return e->taken[((size_t)block * 2 + (size_t)way) * (size_t)e->warps + (size_t)warp];
 }
 uint32_t rp_lanes_between(const rp_evaluation *e, int from, int to, int warp);
+// The warps that may reach a block, as a mask.
+uint32_t rp_warps_at(const rp_evaluation *e, int block);
 
 static inline rp_number rp_number_in(const rp_fact *fact, int thread) {
   if (!fact->table)

@@ -1,0 +1,92 @@
+#include "core/drops.h"
+
+#include "core/bounds.h"
+
+static rp_drop drop_at(const rp_draft *draft, int code, const char *cause, const char *help) {
+  return (rp_drop){code, true, rp_place_of_site(draft, 0), cause, help};
+}
+
+static rp_drop find_call(const rp_draft *draft) {
+  const rp_graph *graph = draft->graph;
+  for (int i = 0; i < graph->code.operations.count; i++) {
+    const rp_operation *operation = rp_operation_at(graph, i);
+    bool copies = operation->opcode == RP_CLUSTER_COPY && draft->subject->target.copies_by_call;
+    if ((operation->opcode != RP_EXTERN_CALL && !copies) ||
+        graph->dominators.rank[graph->block_of[i]] < 0)
+      continue;
+    rp_drop drop = {RP_DROP_EXTERN_CALL, true, operation->origin->place,
+                    "it makes a call through a pointer", "call the function by its name"};
+    if (copies) {
+      drop.cause = rp_format(draft->arena,
+                             "on %s a bulk tensor load into .shared::cluster is an "
+                             "extern call",
+                             draft->subject->target.name);
+      drop.help = "load into .shared::cta";
+    } else if (operation->name) {
+      drop.cause = rp_format(draft->arena, "it calls the extern function %s", operation->name);
+      drop.help = "define the function in this module, or link it in first";
+    }
+    return drop;
+  }
+  return (rp_drop){0};
+}
+
+static rp_drop find_missing_bounds(const rp_draft *draft) {
+  const rp_subject *subject = draft->subject;
+  int threads = rp_bound_threads(&subject->bounds), ctas = subject->bounds.min_ctas;
+  if (rp_entry_count(&subject->target, &subject->bounds, 0))
+    return (rp_drop){0};
+  const char *cause = "it has no launch bounds, so its entry count is unknown";
+  if (ctas && !threads)
+    cause = "a CTA count is ignored without a thread bound, so its entry count is unknown";
+  else if (ctas)
+    cause = rp_format(draft->arena,
+                      "an SM cannot hold %d CTAs of %d threads, so that bound is "
+                      "ignored",
+                      ctas, threads);
+  else if (threads)
+    cause = "a thread bound alone does not fix its entry count";
+  rp_drop drop = drop_at(draft, RP_DROP_UNKNOWN_ENTRY, cause, NULL);
+  drop.is_certain = !threads || (draft->outcome && !draft->outcome->failure);
+  return drop;
+}
+
+rp_drop rp_find_drop(const rp_draft *draft) {
+  const char *flag = draft->subject->evidence->dropping_flag;
+  const rp_outcome *outcome = draft->outcome;
+  if (outcome && outcome->keeps_requests)
+    return (rp_drop){0};
+  if (flag) {
+    int code = outcome && outcome->drop_code == RP_DROP_DEBUG ? RP_DROP_DEBUG : RP_DROP_SEPARATE;
+    return drop_at(draft, code, rp_format(draft->arena, "it is built with %s", flag),
+                   "the requests take effect only in an optimised, whole-program build");
+  }
+  rp_drop drop = find_call(draft);
+  if (drop.code)
+    return drop;
+  if (outcome && outcome->drop_code == RP_DROP_DEBUG)
+    return drop_at(draft, RP_DROP_DEBUG, "it is built for debugging",
+                   "build without -G; -lineinfo keeps the requests");
+  return find_missing_bounds(draft);
+}
+
+void rp_report_drop(rp_draft *draft) {
+  rp_drop drop = draft->drop;
+  // Where the requests would hang it, or it does not build at all, their loss is beside the point.
+  if (!drop.code || rp_find_finding(draft, RP_DROPPED) ||
+      (rp_needs_bounds(draft) && rp_find_finding(draft, RP_POOL_DEADLOCK)) ||
+      (draft->outcome ? draft->outcome->failure != NULL
+                      : !drop.is_certain && rp_find_finding(draft, RP_WIDE_INSTRUCTION)))
+    return;
+  bool is_chosen = draft->subject->evidence->dropping_flag || drop.code == RP_DROP_DEBUG;
+  const char *code =
+      is_chosen && !draft->outcome ? "" : rp_format(draft->arena, " (C%d)", drop.code);
+  rp_finding *finding =
+      drop.is_certain
+          ? rp_add_finding(draft, RP_DROPPED, drop.place,
+                           "loses its register requests, which ptxas drops%s: %s", code, drop.cause)
+          : rp_add_finding(draft, RP_DROPPED, drop.place,
+                           "has register requests that may be dropped%s: %s", code, drop.cause);
+  finding->severity = drop.is_certain && !is_chosen ? RP_ERROR : RP_WARNING;
+  finding->help = rp_needs_bounds(draft) ? rp_advise_bounds(draft) : drop.help;
+}

@@ -1,0 +1,220 @@
+#include "core/examine.h"
+
+#include "core/drops.h"
+#include "core/inline.h"
+#include "core/judge.h"
+#include "core/repair.h"
+#include "core/verify.h"
+
+#include <string.h>
+
+typedef struct {
+  const rp_module *module;
+  const rp_options *options;
+  const rp_evidence *evidence;
+  rp_report *report;
+  rp_map before, after; // from the hash of a kernel's name to its outcome
+  bool callees_request;
+} examiner;
+
+static uint64_t hash_name(const char *name) {
+  return rp_hash(name, strlen(name));
+}
+
+static rp_map index_outcomes(rp_arena *arena, const rp_outcomes *outcomes) {
+  rp_map index = {0};
+  for (int i = 0; i < outcomes->count; i++)
+    rp_map_set(arena, &index, hash_name(outcomes->at[i].kernel), i);
+  return index;
+}
+
+static const rp_outcome *find_outcome(const rp_map *index, const rp_outcomes *outcomes,
+                                      const char *kernel) {
+  int found = rp_map_get(index, hash_name(kernel));
+  return found < 0 ? NULL : &outcomes->at[found];
+}
+
+// A flag of ptxas's fills in for a directive that is missing, or replaces it if told to.
+static rp_bounds bounds_with_flags(rp_bounds bounds, const rp_evidence *evidence) {
+  const rp_bounds *flags = &evidence->flags;
+  bool overrides = evidence->flags_override;
+  if (flags->max_threads[0] && !bounds.required_threads[0] && (overrides || !bounds.max_threads[0]))
+    memcpy(bounds.max_threads, flags->max_threads, sizeof bounds.max_threads);
+  if (flags->min_ctas && (overrides || !bounds.min_ctas))
+    bounds.min_ctas = flags->min_ctas;
+  if (flags->max_registers && (overrides || !(bounds.max_registers || rp_bound_threads(&bounds))))
+    bounds.max_registers = flags->max_registers;
+  return bounds;
+}
+
+static const char *keep(rp_arena *arena, const char *string) {
+  return string ? rp_copy(arena, string, strlen(string)) : NULL;
+}
+
+static rp_place keep_place(rp_arena *arena, rp_place place) {
+  place.file = keep(arena, place.file);
+  return place;
+}
+
+static void publish_finding(rp_arena *arena, const rp_options *options, rp_finding finding,
+                            rp_kernel_report *out) {
+  if (rp_is_allowed(options, finding.code))
+    return;
+  if (options->warn && !finding.is_fatal)
+    finding.severity = RP_WARNING;
+  else if (options->werror)
+    finding.severity = RP_ERROR;
+  finding.place = keep_place(arena, finding.place);
+  finding.message = keep(arena, finding.message);
+  finding.help = keep(arena, finding.help);
+  RP_PUSH(arena, out->findings, finding);
+}
+
+static void publish_roles(rp_arena *arena, const rp_draft *draft, rp_kernel_report *out) {
+  out->roles = rp_find_roles(arena, draft->dispatch, draft->graph->requests);
+  rp_find_ceiling(&draft->dispatch->routes, draft->graph->requests, out->ceiling);
+  out->is_proven = draft->proof.risk == RP_PROVEN;
+  out->held = draft->proof.held;
+  out->pool = draft->proof.pool;
+}
+
+static void publish_edits(rp_arena *arena, const rp_draft *draft, rp_kernel_report *out) {
+  out->new_bounds = draft->new_bounds;
+  for (int i = 0; i < draft->edits.count; i++) {
+    rp_edit edit = draft->edits.at[i];
+    RP_PUSH(arena, out->edits,
+            {edit.code, keep_place(arena, edit.place), keep(arena, edit.message)});
+  }
+  for (int i = 0; i < draft->changes.count; i++) {
+    rp_change change = draft->changes.at[i];
+    rp_origin *origin = RP_NEW(arena, rp_origin, 1);
+    *origin = *change.origin;
+    origin->place = keep_place(arena, origin->place);
+    change.origin = origin;
+    RP_PUSH(arena, out->changes, change);
+  }
+}
+
+// The entry count that the kernel has, or with edits will have; never one that it merely could.
+static int real_entry(const rp_draft *draft) {
+  if (draft->edits.count)
+    return draft->entry;
+  if (draft->outcome && !draft->outcome->failure)
+    return draft->outcome->entry;
+  return draft->drop.code ? 0 : draft->entry;
+}
+
+// Copies the draft out of the kernel's scratch memory.
+static void publish(rp_arena *arena, const rp_draft *draft, rp_kernel_report *out) {
+  out->site_count = draft->graph ? draft->graph->site_blocks.count : 0;
+  out->entry = real_entry(draft);
+  out->judged_entry = draft->entry;
+  if (draft->launch.shape.threads)
+    out->threads = draft->launch.shape.threads;
+  if (draft->dispatch)
+    publish_roles(arena, draft, out);
+  for (int i = 0; i < draft->findings.count; i++)
+    publish_finding(arena, &draft->subject->options, draft->findings.at[i], out);
+  if (draft->edits.count)
+    publish_edits(arena, draft, out);
+}
+
+static const char *examine_kernel(const rp_subject *subject, rp_arena *arena,
+                                  rp_kernel_report *out) {
+  rp_draft input = {.subject = subject, .arena = subject->arena, .outcome = subject->before};
+  if (rp_may_request(subject, subject->index)) {
+    rp_code code = {.arena = subject->arena};
+    const char *error = rp_read_kernel(subject->module, subject->index, &code);
+    if (error)
+      return keep(arena, error);
+    input = rp_judge(subject, &code, false);
+  }
+
+  rp_draft repaired;
+  if (rp_repair(&input, &repaired) && rp_verify_repair(&input, &repaired)) {
+    rp_note_unverified(&repaired);
+    publish(arena, &repaired, out);
+  } else {
+    rp_report_drop(&input);
+    rp_verify_input(&input);
+    rp_note_unverified(&input);
+    publish(arena, &input, out);
+  }
+  return NULL;
+}
+
+static void expect_sites(rp_arena *arena, const rp_options *options, int sites,
+                         rp_kernel_report *out) {
+  if (sites >= options->expect_sites)
+    return;
+  rp_finding finding = {
+      .code = RP_COMPILED_OUT,
+      .severity = RP_ERROR,
+      .place = out->place,
+      .message = rp_format(arena,
+                           "has lost requests before regpool saw it: %d of the %d expected "
+                           "sites are there",
+                           sites, options->expect_sites),
+      .help = "a header's test of the target may have compiled them out"};
+  publish_finding(arena, options, finding, out);
+}
+
+static const char *add_kernel(examiner *x, int index) {
+  rp_arena *arena = x->report->arena;
+  const rp_function *function = &x->module->functions.at[index];
+  rp_subject subject = {.module = x->module,
+                        .index = index,
+                        .callees_request = x->callees_request,
+                        .function = function,
+                        .options = *x->options,
+                        .evidence = x->evidence,
+                        .before = find_outcome(&x->before, &x->evidence->before, function->name),
+                        .after = find_outcome(&x->after, &x->evidence->after, function->name),
+                        .bounds = bounds_with_flags(function->bounds, x->evidence)};
+  subject.options.expect_sites = 0;
+  const char *error =
+      function->options ? rp_parse_options(arena, function->options, &subject.options) : NULL;
+  if (error)
+    return rp_format(arena, "%s: in the options of '%s': %s", x->module->file, function->name,
+                     error);
+  if (!rp_is_chosen(&subject.options, function->name))
+    return NULL;
+  subject.target = rp_find_target(subject.options.arch ? subject.options.arch : function->target);
+
+  rp_kernel_report out = {.name = function->name,
+                          .target = subject.target.name,
+                          .function = index,
+                          .place = function->place,
+                          .threads = rp_bound_threads(&subject.bounds),
+                          .is_quiet = subject.options.quiet};
+  subject.arena = rp_open_scratch(arena);
+  error = examine_kernel(&subject, arena, &out);
+  rp_close_scratch(arena);
+  expect_sites(arena, &subject.options, out.site_count, &out);
+  RP_PUSH(arena, x->report->kernels, out);
+  return error;
+}
+
+const char *rp_examine(const rp_module *module, const rp_options *options,
+                       const rp_evidence *evidence, rp_report *report) {
+  examiner x = {module,
+                options,
+                evidence,
+                report,
+                index_outcomes(report->arena, &evidence->before),
+                index_outcomes(report->arena, &evidence->after),
+                false};
+  for (int i = 0; i < module->functions.count; i++)
+    x.callees_request |= !module->functions.at[i].is_kernel && module->functions.at[i].site_count;
+  int first = report->kernels.count, sites = 0;
+  for (int i = 0; i < module->functions.count; i++) {
+    const char *error = module->functions.at[i].is_kernel ? add_kernel(&x, i) : NULL;
+    if (error)
+      return error;
+  }
+  for (int k = first; k < report->kernels.count; k++)
+    sites += report->kernels.at[k].site_count;
+  if (report->kernels.count > first)
+    expect_sites(report->arena, options, sites, &report->kernels.at[first]);
+  return NULL;
+}

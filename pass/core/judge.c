@@ -1,0 +1,243 @@
+#include "core/judge.h"
+
+#include "core/bounds.h"
+#include "core/drops.h"
+#include "core/launch.h"
+#include "core/needs.h"
+
+static void check_target(rp_draft *draft) {
+  const rp_target *target = &draft->subject->target;
+  if (target->capable)
+    return;
+  const char *variant = rp_capable_variant(draft->arena, target->name);
+  rp_add_finding(draft, RP_UNSUPPORTED_TARGET, rp_place_of_site(draft, 0),
+                 "uses setmaxnreg, which %s lacks", target->name)
+      ->help = variant ? rp_format(draft->arena, "build for %s", variant)
+                       : "it needs sm_90a or a later `a` or `f` target";
+}
+
+static void check_counts(rp_draft *draft) {
+  for (int site = 0; site < draft->graph->site_blocks.count; site++) {
+    rp_operand count = rp_site_operation(draft->graph, site)->uses[0];
+    if (rp_is_legal_count(draft->graph->requests[site].count))
+      continue;
+    rp_add_finding(draft, RP_BAD_COUNT, rp_place_of_site(draft, site), "asks for %s",
+                   count.variable >= 0
+                       ? "a register count that is not a constant"
+                       : rp_format(draft->arena, "%lld registers", (long long)count.constant))
+        ->help = "a count is a constant multiple of 8 from 24 to 256";
+  }
+}
+
+// Nothing is at stake in requests that ptxas drops whatever the bounds.
+static void doubt(rp_draft *draft, rp_place place, const char *reason, const char *help) {
+  if (!rp_is_lost(draft) && !rp_find_finding(draft, RP_UNPROVEN))
+    rp_add_finding(draft, RP_UNPROVEN, place, "is not proven safe: %s", reason)->help = help;
+}
+
+static void check_unknown_launch(rp_draft *draft) {
+  const char *help = "give the launch's shape with reqntid, or with the option threads=XxYxZ";
+  rp_place place = draft->subject->function->place;
+  if (rp_needs_bounds(draft) || draft->is_edited)
+    rp_add_finding(draft, RP_UNKNOWN_THREADS, place, "cannot be repaired without its threads: %s",
+                   draft->launch.doubt)
+        ->help = help;
+  else
+    doubt(draft, place, draft->launch.doubt, help);
+}
+
+static bool can_launch(rp_draft *draft) {
+  int threads = draft->launch.shape.threads;
+  rp_place place = draft->subject->function->place;
+  if (threads > RP_MAX_THREADS) {
+    rp_add_finding(draft, RP_UNLAUNCHABLE, place,
+                   "cannot launch: it needs %d threads, and a CTA has at most %d", threads,
+                   RP_MAX_THREADS);
+    return false;
+  }
+  if (rp_resident_ctas(&draft->subject->target, threads, draft->entry))
+    return true;
+  rp_bounds one_cta = {.max_threads = {threads}, .min_ctas = 1};
+  int warps = rp_divide_up(threads, RP_WARPGROUP_THREADS) * RP_POOLS;
+  rp_add_finding(draft, RP_UNLAUNCHABLE, place,
+                 "cannot launch: %d threads x %d registers take %d, and an SM has 65,536", threads,
+                 draft->entry, warps * RP_WARP_THREADS * rp_allocated(draft->entry))
+      ->help = rp_format(draft->arena, "lower maxnreg to %d or less",
+                         rp_entry_count(&draft->subject->target, &one_cta, 0));
+  return false;
+}
+
+static const char *name_line(rp_arena *arena, rp_place place) {
+  return place.line ? rp_format(arena, " at line %d", place.line) : "";
+}
+
+static const char *describe_fault(const rp_draft *draft) {
+  rp_arena *arena = draft->arena;
+  rp_fault fault = draft->proof.fault;
+  const char *request = rp_name_request(arena, draft->graph->requests[fault.site]);
+  switch (fault.fate) {
+  case RP_STUCK:
+    return rp_format(arena, "its roles hold %d registers a lane%s, and the pool has %d", fault.held,
+                     fault.is_at_barrier ? " before they meet at a barrier" : "",
+                     draft->proof.pool);
+  case RP_BACKWARDS:
+    return rp_format(arena, "warp %d holds %d registers when it comes to %s", fault.warp,
+                     fault.held, request);
+  case RP_STALLED:
+    return rp_format(arena,
+                     "%s in warp %d needs a release that lies behind a wait%s, which may in "
+                     "turn be waiting for it",
+                     request, fault.warp, name_line(arena, rp_place_of_block(draft, fault.wait)));
+  default: return "its warps can run in too many orders to try them all";
+  }
+}
+
+static void report_certain_fault(rp_draft *draft) {
+  rp_fault fault = draft->proof.fault;
+  rp_request request = draft->graph->requests[fault.site];
+  bool hangs = fault.fate == RP_STUCK;
+  rp_finding *finding = rp_add_finding(
+      draft, hangs ? RP_POOL_DEADLOCK : RP_WRONG_DIRECTION, rp_place_of_site(draft, fault.site),
+      "will %s%s: %s", hangs ? "hang" : "fault",
+      draft->drop.code ? " once ptxas keeps its requests" : "", describe_fault(draft));
+  finding->shows_roles = true;
+  finding->is_fatal = rp_takes_effect(draft);
+  if (!hangs)
+    finding->help =
+        rp_format(draft->arena, "make it %s",
+                  rp_name_request(draft->arena, (rp_request){!request.increases, request.count}));
+  else if (fault.is_at_barrier)
+    finding->help = "release before the barrier, or ask for less";
+  else
+    finding->help = rp_format(draft->arena, "take %d registers off the roles' budgets",
+                              fault.held - draft->proof.pool);
+}
+
+static void check_pool(rp_draft *draft) {
+  rp_fault fault = draft->proof.fault;
+  rp_place place = rp_place_of_site(draft, fault.site);
+  if (draft->proof.risk == RP_CERTAIN)
+    report_certain_fault(draft);
+  else if (fault.fate == RP_STALLED)
+    doubt(draft, place, describe_fault(draft),
+          "make the release the first thing that its role does");
+  else if (fault.fate == RP_UNDECIDED)
+    doubt(draft, place, describe_fault(draft), NULL);
+  else if (draft->proof.risk == RP_POSSIBLE)
+    doubt(draft, place,
+          rp_format(draft->arena, "for some values known only at run time, %s",
+                    describe_fault(draft)),
+          "pick roles by thread id alone");
+}
+
+int rp_find_unserved_launch(rp_draft *draft, const rp_request *requests, int entry) {
+  int most = rp_divide_up(draft->launch.shape.threads, RP_WARPGROUP_THREADS) - 1;
+  for (int count = rp_fewest_warpgroups(draft->dispatch);
+       draft->launch.kind != RP_EXACT && count <= most; count++) {
+    const rp_dispatch *smaller = rp_dispatch_for(draft, count);
+    if (smaller->gave_up || rp_prove(&smaller->routes, requests, entry).risk != RP_PROVEN)
+      return count * RP_WARPGROUP_THREADS;
+  }
+  return 0;
+}
+
+static void check_smaller_launches(rp_draft *draft) {
+  if (draft->proof.risk != RP_PROVEN || !(rp_needs_bounds(draft) || draft->is_edited))
+    return;
+  int threads = rp_find_unserved_launch(draft, draft->graph->requests, draft->entry);
+  if (threads)
+    doubt(draft, draft->subject->function->place,
+          rp_format(draft->arena, "the pool serves %d threads, but a launch of %d would hang",
+                    draft->launch.shape.threads, threads),
+          "give the launch's size with reqntid, or with the option threads");
+}
+
+static void check_warpgroups(rp_draft *draft) {
+  int mixed = rp_find_mixed_warpgroup(&draft->roles, draft->dispatch->e.warps);
+  if (mixed < 0)
+    return;
+  int warp = mixed * RP_POOLS;
+  while (!draft->dispatch->sites[warp].count)
+    warp++;
+  rp_finding *finding = rp_add_finding(
+      draft, RP_MIXED_WARPGROUP, rp_place_of_site(draft, draft->dispatch->sites[warp].at[0]),
+      "makes different requests within warpgroup %d, which the PTX ISA leaves undefined", mixed);
+  finding->help = "give all four warps the same request";
+  finding->shows_roles = true;
+}
+
+// A call that was not followed may make requests of its own.
+static const rp_operation *find_hidden_sites(const rp_draft *draft) {
+  for (int i = 0; i < draft->graph->code.operations.count; i++) {
+    const rp_operation *call = rp_operation_at(draft->graph, i);
+    if (call->opcode == RP_CALL && rp_may_request(draft->subject, (int)call->tag))
+      return call;
+  }
+  return NULL;
+}
+
+static bool knows_roles(rp_draft *draft) {
+  const rp_operation *call = find_hidden_sites(draft);
+  if (draft->dispatch->gave_up)
+    doubt(draft, draft->subject->function->place, "it is past the limit on analysis work", NULL);
+  else if (call)
+    doubt(draft, call->origin->place, "a recursive or deeply nested call may make requests", NULL);
+  else if (draft->dispatch->routes.torn_site >= 0)
+    doubt(draft, rp_place_of_site(draft, draft->dispatch->routes.torn_site),
+          "the lanes of one warp make different requests", "start each role at a multiple of 32");
+  else
+    return true;
+  draft->proof.risk = RP_POSSIBLE;
+  return false;
+}
+
+static void check_roles(rp_draft *draft) {
+  if (!draft->dispatch->gave_up)
+    rp_plan_bounds(draft);
+  if (!knows_roles(draft)) {
+    draft->dispatch = NULL;
+    return;
+  }
+  draft->roles = rp_find_roles(draft->arena, draft->dispatch, draft->graph->requests);
+  if (!draft->entry || !can_launch(draft))
+    return;
+  check_pool(draft);
+  check_smaller_launches(draft);
+  if (rp_is_lost(draft))
+    return;
+  draft->budgets = rp_find_budgets(draft->dispatch, draft->graph->requests, draft->entry);
+  rp_check_needs(draft);
+  check_warpgroups(draft);
+}
+
+rp_draft rp_judge(const rp_subject *subject, const rp_code *code, bool is_edited) {
+  rp_graph *graph = RP_NEW(subject->arena, rp_graph, 1);
+  *graph = rp_build_graph(code);
+  rp_draft draft = {.subject = subject,
+                    .arena = subject->arena,
+                    .is_edited = is_edited,
+                    .outcome = is_edited ? NULL : subject->before,
+                    .graph = graph,
+                    .proof = {.risk = RP_POSSIBLE}};
+  if (!graph->site_blocks.count)
+    return draft;
+  check_target(&draft);
+  check_counts(&draft);
+  if (draft.findings.count || !rp_has_live_site(graph))
+    return draft;
+
+  rp_values *values = RP_NEW(subject->arena, rp_values, 1);
+  *values = rp_find_values(graph);
+  draft.values = values;
+  draft.drop = rp_find_drop(&draft);
+  draft.entry = rp_entry_count(&subject->target, &subject->bounds,
+                               rp_largest_increase(graph, graph->requests));
+  rp_find_launch(&draft);
+  if (draft.dispatch)
+    check_roles(&draft);
+  else if (draft.launch.kind == RP_UNKNOWN_LAUNCH)
+    check_unknown_launch(&draft);
+  else
+    can_launch(&draft);
+  return draft;
+}

@@ -1,0 +1,187 @@
+#include "core/needs.h"
+
+#include "core/liveness.h"
+
+enum {
+  ACCUMULATOR_COLUMN_STEP = 8,
+  // The estimate is rough, so a role looks too small only if it misses by this much.
+  SPILL_MARGIN = 32,
+};
+
+// The most threads at which one CTA an SM has this entry count.
+static int most_threads_for(int entry) {
+  return RP_LANE_REGISTERS / rp_allocated(entry) * RP_WARPGROUP_THREADS;
+}
+
+static const char *advise_on_width(const rp_draft *draft, const rp_wide *wide, int room) {
+  rp_text help = {.arena = draft->arena};
+  if (wide->refusal)
+    rp_append(&help, "%s; ", wide->refusal);
+  int columns = wide->columns * room / wide->registers;
+  if (wide->columns)
+    rp_append(&help, "N up to %d would fit", columns - columns % ACCUMULATOR_COLUMN_STEP);
+  else
+    rp_append(&help, "up to %d registers at a time would fit", room);
+  return help.at;
+}
+
+static bool check_wide(rp_draft *draft, const rp_operation *operation, int block) {
+  const rp_wide *wide = operation->wide;
+  int at_entry = wide->registers + wide->entry_overhead;
+  int in_role = wide->registers + wide->role_overhead, budget = draft->budgets.poorest[block];
+  if (budget && in_role > budget) {
+    rp_add_finding(draft, RP_WIDE_INSTRUCTION, operation->origin->place,
+                   "has a %s that needs %d registers, in a role that holds %d", wide->name, in_role,
+                   budget)
+        ->help = rp_format(draft->arena, "give the role %d or more", rp_allocated(in_role));
+  } else if (at_entry > draft->entry) {
+    const char *help = advise_on_width(draft, wide, rp_max(0, draft->entry - wide->entry_overhead));
+    rp_add_finding(draft, RP_WIDE_INSTRUCTION, operation->origin->place,
+                   "has a %s that needs %d registers, and ptxas checks it against the entry count "
+                   "of %d (C7602)",
+                   wide->name, at_entry, draft->entry)
+        ->help = rp_format(draft->arena, "%s, and so would up to %d threads an SM", help,
+                           most_threads_for(at_entry));
+  } else {
+    return false;
+  }
+  return true;
+}
+
+static bool check_print(rp_draft *draft, const rp_operation *operation, int block) {
+  const rp_budgets *budgets = &draft->budgets;
+  if (!budgets->least[block] || budgets->least[block] >= RP_PRINT_COUNT)
+    return false;
+  const char *help = "give that role 32 or more";
+  if (budgets->poorest[block] >= RP_PRINT_COUNT) {
+    if (!rp_find_finding(draft, RP_UNPROVEN))
+      rp_add_finding(draft, RP_UNPROVEN, operation->origin->place,
+                     "is not proven safe: it may call printf or assert with %d registers",
+                     budgets->least[block])
+          ->help = help;
+    return false;
+  }
+  rp_finding *finding = rp_add_finding(
+      draft, RP_CALL_NEEDS_REGISTERS, operation->origin->place,
+      "will fault: it calls printf or assert in a role of %d registers, and the call "
+      "needs %d",
+      budgets->poorest[block], RP_PRINT_COUNT);
+  finding->help = help;
+  finding->shows_roles = true;
+  finding->is_fatal = rp_takes_effect(draft);
+  return true;
+}
+
+// Each is reported once, at its first place.
+static void check_instructions(rp_draft *draft) {
+  const rp_graph *graph = draft->graph;
+  bool wide_is_done = draft->outcome && draft->outcome->keeps_requests, print_is_done = false;
+  for (int i = 0; i < graph->code.operations.count; i++) {
+    const rp_operation *operation = rp_operation_at(graph, i);
+    int block = graph->block_of[i];
+    if (operation->opcode == RP_WIDE && !wide_is_done && draft->budgets.applied[block])
+      wide_is_done = check_wide(draft, operation, block);
+    else if (operation->opcode == RP_PRINT && !print_is_done)
+      print_is_done = check_print(draft, operation, block);
+  }
+}
+
+static int widest_in(const rp_graph *graph, int block) {
+  int need = 0;
+  for (int i = graph->blocks.at[block].first; i < graph->blocks.at[block].end; i++) {
+    const rp_operation *operation = rp_operation_at(graph, i);
+    if (operation->opcode == RP_WIDE)
+      need = rp_max(need, operation->wide->registers + operation->wide->role_overhead);
+  }
+  return need;
+}
+
+// Most kernels share nothing but a way out, and are spared the liveness analysis.
+static bool handles_values(const rp_graph *graph, int block) {
+  for (int i = graph->blocks.at[block].first; i < graph->blocks.at[block].end; i++)
+    if (rp_operation_at(graph, i)->use_count && rp_operation_at(graph, i)->opcode != RP_BARRIER)
+      return true;
+  return false;
+}
+
+// By block: what it needs, if that is more than ptxas applies and a warp really holds more.
+static int *find_shortfalls(const rp_draft *draft) {
+  const rp_budgets *budgets = &draft->budgets;
+  int count = draft->graph->blocks.count;
+  bool *is_shared = RP_NEW(draft->arena, bool, count), any = false;
+  for (int block = 0; block < count; block++) {
+    is_shared[block] =
+        budgets->richest[block] > budgets->applied[block] && handles_values(draft->graph, block);
+    any |= is_shared[block];
+  }
+  int *needs = any ? rp_find_pressure(draft->graph, is_shared) : RP_NEW(draft->arena, int, count);
+  for (int block = 0; block < count; block++) {
+    int need = is_shared[block] ? rp_max(needs[block], widest_in(draft->graph, block)) : 0;
+    needs[block] = need > budgets->applied[block] ? need : 0;
+  }
+  return needs;
+}
+
+bool *rp_find_rejoins(const rp_draft *draft) {
+  int *needs = find_shortfalls(draft);
+  bool *rejoins = RP_NEW(draft->arena, bool, draft->graph->blocks.count);
+  for (int block = 0; block < draft->graph->blocks.count; block++)
+    rejoins[block] = needs[block];
+  return rejoins;
+}
+
+static void check_rejoins(rp_draft *draft) {
+  const rp_outcome *outcome = draft->outcome;
+  if (outcome && outcome->keeps_requests && !outcome->spilled && !outcome->serialises_wgmma)
+    return;
+  int *needs = find_shortfalls(draft), worst = 0, too_wide = 0;
+  for (int block = 0; block < draft->graph->blocks.count; block++) {
+    worst = needs[block] > needs[worst] ? block : worst;
+    if (needs[block] && widest_in(draft->graph, block) > draft->budgets.applied[block])
+      too_wide = block;
+  }
+  if (!needs[worst])
+    return;
+  rp_add_finding(draft, RP_ROLES_REJOIN, rp_place_of_block(draft, worst),
+                 "needs about %d registers where its roles have met again; a role there holds %d, "
+                 "but ptxas applies the smallest budget, %d",
+                 needs[worst], draft->budgets.richest[worst], draft->budgets.applied[worst])
+      ->help = "make each request at the head of its role's own branch";
+  if (too_wide && rp_takes_effect(draft) && !(outcome && outcome->keeps_requests) &&
+      !rp_find_finding(draft, RP_WIDE_INSTRUCTION))
+    rp_add_finding(draft, RP_DROPPED, rp_place_of_block(draft, too_wide),
+                   "loses its register requests, which ptxas drops (C%d): an instruction needs %d "
+                   "registers where it applies a budget of %d",
+                   RP_DROP_SMALL_ROLE, widest_in(draft->graph, too_wide),
+                   draft->budgets.applied[too_wide])
+        ->help = "keep the roles apart";
+}
+
+// Only ptxas can say what enabling the requests costs. Without it, the estimate must do.
+static void check_role_sizes(rp_draft *draft) {
+  int count = draft->graph->blocks.count, worst = 0, most = SPILL_MARGIN;
+  bool *in_role = RP_NEW(draft->arena, bool, count);
+  for (int block = 0; block < count; block++)
+    in_role[block] = draft->budgets.richest[block] && draft->budgets.richest[block] < draft->entry;
+  int *needs = rp_find_pressure(draft->graph, in_role);
+  for (int block = 0; block < count; block++) {
+    if (needs[block] - draft->budgets.richest[block] > most) {
+      most = needs[block] - draft->budgets.richest[block];
+      worst = block;
+    }
+  }
+  if (worst)
+    rp_add_finding(draft, RP_SPILLS, rp_place_of_block(draft, worst),
+                   "is likely to spill once its requests are kept: the role of %s holds %d "
+                   "registers, and needs about %d",
+                   rp_name_warps(draft->arena, rp_warps_at(&draft->dispatch->e, worst)),
+                   draft->budgets.richest[worst], needs[worst])
+        ->help = "give that role more";
+}
+
+void rp_check_needs(rp_draft *draft) {
+  check_instructions(draft);
+  check_rejoins(draft);
+  if (rp_needs_bounds(draft) && !draft->subject->before)
+    check_role_sizes(draft);
+}

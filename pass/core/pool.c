@@ -1,0 +1,75 @@
+// Each pool is explored alone. A warp of another pool can hold it up only at a barrier or a wait,
+// and only by being blocked itself, which its own pool's exploration shows.
+#include "core/pool.h"
+
+static int warps_in(const rp_routes *routes, int pool) {
+  return rp_divide_up(routes->e->warps - pool, RP_POOLS);
+}
+
+bool rp_repeats_pool(const rp_routes *routes, int pool) {
+  for (int earlier = 0; earlier < pool; earlier++) {
+    bool is_same = warps_in(routes, earlier) == warps_in(routes, pool);
+    for (int base = 0; is_same && base + pool < routes->e->warps; base += RP_POOLS)
+      is_same = routes->of_warp[base + earlier] == routes->of_warp[base + pool];
+    if (is_same)
+      return true;
+  }
+  return !warps_in(routes, pool);
+}
+
+// Where it was only a guess that this pool's warps make the request, another pool may clear it.
+static bool is_certain(const rp_exploration *pools, int pool, rp_fault fault) {
+  if (fault.fate != RP_STUCK && fault.fate != RP_BACKWARDS)
+    return false;
+  for (int other = 0; other < RP_POOLS; other++)
+    if ((other == pool || pools[pool].guesses) && pools[other].can_succeed &&
+        pools[other].can_succeed[fault.site])
+      return false;
+  return true;
+}
+
+static bool is_worse(const rp_proof *a, const rp_proof *b) {
+  if (a->risk != b->risk)
+    return a->risk > b->risk;
+  if (a->fault.fate != b->fault.fate)
+    return a->fault.fate > b->fault.fate;
+  return a->held - a->pool > b->held - b->pool;
+}
+
+rp_proof rp_prove(const rp_routes *routes, const rp_request *requests, int entry) {
+  rp_arena *scratch = rp_open_scratch(routes->e->graph->arena);
+  rp_exploration pools[RP_POOLS] = {0};
+  entry = rp_allocated(entry);
+  for (int pool = 0; pool < RP_POOLS; pool++)
+    if (!rp_repeats_pool(routes, pool))
+      pools[pool] = rp_explore(scratch, routes, requests, entry, pool);
+
+  rp_proof worst = {.pool = INT16_MAX};
+  for (int pool = 0; pool < RP_POOLS; pool++) {
+    rp_proof proof = {.held = pools[pool].most_held, .pool = warps_in(routes, pool) * entry};
+    for (int i = 0; pools[pool].can_succeed && i <= pools[pool].faults.count; i++) {
+      if (i) {
+        proof.fault = pools[pool].faults.at[i - 1];
+        proof.risk = is_certain(pools, pool, proof.fault) ? RP_CERTAIN : RP_POSSIBLE;
+        proof.held = proof.fault.fate == RP_STUCK ? proof.fault.held : pools[pool].most_held;
+      }
+      if (is_worse(&proof, &worst))
+        worst = proof;
+    }
+  }
+  rp_close_scratch(routes->e->graph->arena);
+  return worst;
+}
+
+void rp_find_ceiling(const rp_routes *routes, const rp_request *requests, int ceiling[2]) {
+  ceiling[0] = ceiling[1] = 0;
+  for (int entry = RP_MIN_COUNT; entry <= RP_MAX_COUNT; entry += RP_COUNT_STEP) {
+    rp_proof proof = rp_prove(routes, requests, entry);
+    if (proof.risk == RP_PROVEN) {
+      ceiling[0] = ceiling[0] ? ceiling[0] : entry;
+      ceiling[1] = entry;
+    } else if (ceiling[0] || proof.fault.fate == RP_UNDECIDED) {
+      return;
+    }
+  }
+}

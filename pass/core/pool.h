@@ -1,0 +1,22 @@
+// Whether the four pools serve every request, and at which entry counts.
+#ifndef RP_CORE_POOL_H
+#define RP_CORE_POOL_H
+
+#include "core/explore.h"
+
+typedef enum { RP_PROVEN, RP_POSSIBLE, RP_CERTAIN } rp_risk;
+
+typedef struct {
+  rp_risk risk; // a fault is certain if every run that makes its request goes wrong
+  rp_fault fault;
+  int held, pool; // of the pool with the fault, else of the fullest
+} rp_proof;
+
+// `requests` are by site, and need not be the kernel's own.
+rp_proof rp_prove(const rp_routes *routes, const rp_request *requests, int entry);
+// The lowest and highest entry count that is proven; 0 for none.
+void rp_find_ceiling(const rp_routes *routes, const rp_request *requests, int ceiling[2]);
+// Whether an earlier pool has warps on just the same routes.
+bool rp_repeats_pool(const rp_routes *routes, int pool);
+
+#endif

@@ -1,0 +1,244 @@
+// A request acts on the whole warp, even if one elected lane makes it. So a warp is followed
+// through the lane that reaches all of its sites. Post-dominators then skip whatever lies between
+// two steps, however it branches, and keep only whether it may wait.
+#include "core/routes.h"
+
+typedef struct {
+  rp_arena *arena, *scratch;
+  const rp_graph *graph;
+  rp_lane lane;
+  bool *matters;       // by block: a step can be reached from it
+  rp_dominators joins; // post-dominators, with every step an exit
+  int *step_of;        // by block, or -1
+  int *visited_in;     // by block: the latest search that came by
+  int searches;
+  rp_route route;
+  bool follows_mail;
+} builder;
+
+static bool reaches(const rp_lane *lane, int block) {
+  return rp_lanes_at(lane->e, block, lane->warp) >> lane->lane & 1;
+}
+
+static int choose_lane(const rp_evaluation *e, int warp, int *torn_site) {
+  uint32_t common = rp_lanes_at(e, 0, warp);
+  for (int site = 0; site < e->graph->site_blocks.count; site++) {
+    uint32_t lanes = rp_lanes_at(e, e->graph->site_blocks.at[site], warp);
+    if (lanes & common)
+      common &= lanes;
+    else if (lanes)
+      *torn_site = site;
+  }
+  return __builtin_ctz(common);
+}
+
+// A trap ends the launch, so a way that leads only there needs no proof.
+static rp_digraph find_lane_edges(const builder *b) {
+  const rp_lane *lane = &b->lane;
+  rp_edges edges = {0};
+  for (int block = 0; block < b->graph->blocks.count; block++) {
+    const int *next = b->graph->blocks.at[block].next;
+    for (int way = 0; way < 2 && next[way] >= 0; way++)
+      if (rp_lanes_leaving(lane->e, block, way, lane->warp) >> lane->lane & 1 &&
+          !b->graph->only_traps[next[way]])
+        RP_PUSH(b->scratch, edges, {block, next[way]});
+  }
+  return rp_make_digraph(b->scratch, b->graph->blocks.count, &edges);
+}
+
+// Marks where the lanes that alone ran a marked block come back to the chosen one.
+static bool *find_returns(const builder *b, bool *marked, const bool *own) {
+  int count = b->graph->blocks.count;
+  bool *returns = RP_NEW(b->scratch, bool, count);
+  rp_flood(b->scratch, count, b->graph->edges.next, marked, own);
+  for (int block = 0; block < count; block++) {
+    RP_EACH(next, b->graph->edges.next, block) {
+      returns[next] |= marked[block] && own[next];
+    }
+  }
+  return returns;
+}
+
+static void watch_other_lanes(builder *b) {
+  rp_lane *lane = &b->lane;
+  int count = b->graph->blocks.count;
+  bool *own = RP_NEW(b->scratch, bool, count), *waits = RP_NEW(b->scratch, bool, count);
+  bool *writes = RP_NEW(b->scratch, bool, count);
+  for (int block = 0; block < count; block++) {
+    own[block] = reaches(lane, block);
+    if (!own[block] && rp_lanes_at(lane->e, block, lane->warp)) {
+      waits[block] = lane->waits->is_wait[block];
+      writes[block] = rp_writes_shared(b->graph, block);
+    }
+  }
+  lane->others_wait = find_returns(b, waits, own);
+  lane->others_write = find_returns(b, writes, own);
+}
+
+static bool is_event(const builder *b, int block) {
+  return b->graph->blocks.at[block].site >= 0 || b->lane.waits->is_barrier[block];
+}
+
+// Two nodes are added: the end of the route, and the root that it and every event lead to.
+static void find_joins(builder *b) {
+  int count = b->graph->blocks.count, done = count, root = count + 1;
+  b->matters = RP_NEW(b->scratch, bool, count);
+  for (int block = 0; block < count; block++)
+    b->matters[block] = reaches(&b->lane, block) && is_event(b, block) &&
+                        (b->follows_mail || b->graph->blocks.at[block].site >= 0);
+  rp_flood(b->scratch, count, b->lane.edges.previous, b->matters, NULL);
+
+  rp_edges edges = {0};
+  RP_PUSH(b->scratch, edges, {root, done});
+  for (int block = 0; block < count; block++) {
+    if (b->matters[block] && is_event(b, block)) {
+      RP_PUSH(b->scratch, edges, {root, block});
+    } else if (b->matters[block]) {
+      RP_EACH(next, b->lane.edges.next, block) {
+        RP_PUSH(b->scratch, edges, {b->matters[next] ? next : done, block});
+      }
+    }
+  }
+  rp_digraph backwards = rp_make_digraph(b->scratch, count + 2, &edges);
+  b->joins = rp_find_dominators(b->scratch, &backwards, root);
+}
+
+// A block that may wait on the way from `from` to `to`, or -1.
+static int find_wait(builder *b, int from, int to) {
+  int search = ++b->searches;
+  rp_ints work = {0};
+  RP_PUSH(b->scratch, work, from);
+  while (work.count) {
+    int block = work.at[--work.count];
+    if (b->lane.others_wait[block] || b->lane.waits->is_wait[block])
+      return block;
+    if (block == to)
+      continue;
+    RP_EACH(next, b->lane.edges.next, block) {
+      if (b->visited_in[next] != search) {
+        b->visited_in[next] = search;
+        RP_PUSH(b->scratch, work, next);
+      }
+    }
+  }
+  return -1;
+}
+
+static int add_step(builder *b, rp_step step) {
+  RP_PUSH(b->arena, b->route.steps, step);
+  return b->route.steps.count - 1;
+}
+
+// The first step that a warp entering `from` comes to.
+static int step_from(builder *b, int from) {
+  int done = b->graph->blocks.count, block = b->matters[from] ? from : done;
+  while (b->joins.parent[block] != done + 1)
+    block = b->joins.parent[block];
+  if (block == done)
+    return 0;
+  rp_step_kind kind = b->lane.waits->is_barrier[block]       ? RP_STEP_BARRIER
+                      : b->graph->blocks.at[block].site >= 0 ? RP_STEP_REQUEST
+                                                             : RP_STEP_DECISION;
+  if (b->step_of[block] < 0)
+    b->step_of[block] = add_step(b, (rp_step){.kind = kind, .block = block});
+  // A warp releases nothing at a barrier either, so a wait just before one changes nothing.
+  int wait = kind == RP_STEP_BARRIER ? -1 : find_wait(b, from, block);
+  if (wait < 0)
+    return b->step_of[block];
+  return add_step(b, (rp_step){.kind = RP_STEP_WAIT, .block = wait, .next = {b->step_of[block]}});
+}
+
+static void link_step(builder *b, int index) {
+  rp_step step = b->route.steps.at[index];
+  if (step.kind == RP_STEP_WAIT)
+    return;
+  int way = 0;
+  RP_EACH(next, b->lane.edges.next, step.block) {
+    step.next[way++] = step_from(b, next);
+  }
+  if (step.kind == RP_STEP_DECISION)
+    step.key = rp_key_of_branch(b->scratch, b->lane.e, step.block, b->lane.warp);
+  else if (step.kind == RP_STEP_BARRIER)
+    step.mail = rp_find_mail(b->arena, &b->lane, step.block);
+  b->route.steps.at[index] = step;
+}
+
+static rp_route build_route(const rp_lane *lane, bool follows_mail) {
+  const rp_graph *graph = lane->e->graph;
+  builder b = {.arena = graph->arena,
+               .scratch = rp_open_scratch(graph->arena),
+               .graph = graph,
+               .lane = *lane,
+               .follows_mail = follows_mail};
+  b.step_of = rp_filled(b.scratch, graph->blocks.count, -1);
+  b.visited_in = RP_NEW(b.scratch, int, graph->blocks.count);
+  b.lane.edges = find_lane_edges(&b);
+  watch_other_lanes(&b);
+  find_joins(&b);
+
+  add_step(&b, (rp_step){.kind = RP_STEP_DONE});
+  b.route.thread = lane->warp * RP_WARP_THREADS + lane->lane;
+  b.route.start = step_from(&b, 0);
+  for (int step = 1; step < b.route.steps.count; step++)
+    link_step(&b, step);
+  rp_close_scratch(graph->arena);
+  return b.route;
+}
+
+static uint64_t signature_of(const rp_route *route) {
+  uint64_t hash = (uint64_t)route->start;
+  for (int i = 0; i < route->steps.count; i++) {
+    const rp_step *step = &route->steps.at[i];
+    uint64_t words[] = {step->kind,
+                        (uint64_t)step->block,
+                        (uint64_t)step->next[0],
+                        (uint64_t)step->next[1],
+                        step->key.hash + step->key.negated,
+                        (uint64_t)step->mail.load,
+                        step->mail.address};
+    hash = rp_mix(hash, rp_hash(words, sizeof words));
+    for (int j = 0; j < step->mail.sent.count; j++) {
+      rp_byte byte = step->mail.sent.at[j];
+      hash = rp_mix(hash, byte.address << 9 | (uint64_t)byte.value << 1 | byte.is_known);
+    }
+  }
+  return hash;
+}
+
+static rp_routes build_routes(const rp_evaluation *e, const rp_waits *waits, bool follows_mail) {
+  rp_routes routes = {.e = e, .torn_site = -1};
+  rp_map index_of = {0};
+  for (int warp = 0; warp < e->warps; warp++) {
+    rp_lane lane = {.e = e, .waits = waits, .warp = warp};
+    lane.lane = choose_lane(e, warp, &routes.torn_site);
+    rp_route route = build_route(&lane, follows_mail);
+    uint64_t signature = signature_of(&route);
+    if (rp_map_get(&index_of, signature) < 0) {
+      rp_map_set(e->graph->arena, &index_of, signature, routes.all.count);
+      RP_PUSH(e->graph->arena, routes.all, route);
+    }
+    routes.of_warp[warp] = rp_map_get(&index_of, signature);
+  }
+  return routes;
+}
+
+// Whether what some warp loads after a barrier settles its next decision.
+static bool awaits_mail(const rp_routes *routes) {
+  for (int r = 0; r < routes->all.count; r++) {
+    const rp_route *route = &routes->all.at[r];
+    for (int i = 0; i < route->steps.count; i++) {
+      const rp_step *step = &route->steps.at[i], *next = &route->steps.at[step->next[0]];
+      if (step->mail.load && next->kind == RP_STEP_DECISION &&
+          rp_suppose(routes->e, next->block, route->thread, step->mail.load, 0).is_known)
+        return true;
+    }
+  }
+  return false;
+}
+
+rp_routes rp_find_routes(const rp_evaluation *e) {
+  rp_waits waits = rp_find_waits(e);
+  rp_routes routes = build_routes(e, &waits, false);
+  // A warp that has made its last request may still have to tell the others to leave.
+  return awaits_mail(&routes) ? build_routes(e, &waits, true) : routes;
+}
