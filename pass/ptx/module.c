@@ -3,8 +3,8 @@
 
 #include <limits.h>
 
-// Far above any legal bound, and small enough that three multiply within 64 bits.
-enum { MAX_BOUND = 1 << 20 };
+// Far above any legal bound, and small enough that threads x CTAs fits in an int.
+enum { MAX_BOUND = 1 << 15 };
 
 const char *const rp_ptx_bound_names[] = {"maxntid", "reqntid", "minnctapersm", "maxnreg"};
 
@@ -141,21 +141,23 @@ static const char *find_options(scanner *s, size_t from) {
   return options.size ? options.at : NULL;
 }
 
-static int scan_bound_value(rp_parser *p, rp_bound_kind kind) {
+static int scan_bound_value(rp_parser *p, rp_bound_kind kind, int most) {
   uint64_t value = rp_ptx_integer(p);
-  if (!value || value > MAX_BOUND)
-    rp_ptx_fail(p, p->previous_line, "the value of .%s is out of range", rp_ptx_bound_names[kind]);
-  return (int)(value & INT_MAX);
+  if (value && value <= (uint64_t)most)
+    return (int)value;
+  rp_ptx_fail(p, p->previous_line, "the value of .%s is out of range", rp_ptx_bound_names[kind]);
+  return 1;
 }
 
 static void scan_bound(rp_parser *p, rp_bound_kind kind, rp_bounds *bounds) {
   if (kind == RP_MINNCTAPERSM || kind == RP_MAXNREG) {
-    *(kind == RP_MAXNREG ? &bounds->max_registers : &bounds->min_ctas) = scan_bound_value(p, kind);
+    *(kind == RP_MAXNREG ? &bounds->max_registers : &bounds->min_ctas) =
+        scan_bound_value(p, kind, MAX_BOUND);
     return;
   }
   int *size = kind == RP_MAXNTID ? bounds->max_threads : bounds->required_threads;
-  for (int axis = 0; axis < 3; axis++)
-    size[axis] = !axis || rp_accept(p, ',') ? scan_bound_value(p, kind) : 1;
+  for (int axis = 0, threads = 1; axis < 3; threads *= size[axis++])
+    size[axis] = !axis || rp_accept(p, ',') ? scan_bound_value(p, kind, MAX_BOUND / threads) : 1;
 }
 
 // The directives between a signature and its body.

@@ -3,7 +3,7 @@
 #include "ptx/reader.h"
 
 // Addresses from rp_shared_address must fit in 32 bits.
-enum { MAX_SHARED_VARIABLES = 4000, MAX_RANGE_DIGITS = 10 };
+enum { MAX_SHARED_VARIABLES = 4000 };
 
 static void add_name(rp_reader *r, uint64_t key, rp_name name) {
   rp_map_set(r->p.arena, &r->name_of_key, key, r->names.count);
@@ -59,25 +59,24 @@ bool rp_ptx_read_declaration(rp_reader *r) {
   return false;
 }
 
-// The prefix of a range may itself end in a digit, so each way to split the name is tried.
+// As in ptxas, all the trailing digits are the number, and %r01 is %r1.
 static bool find_in_range(rp_reader *r, int scope, const rp_token *word, rp_name *name) {
-  uint64_t number = 0, weight = 1;
-  for (size_t digits = 1; digits < word->size && digits <= MAX_RANGE_DIGITS; digits++) {
-    char digit = word->text[word->size - digits];
-    if (!rp_is_digit(digit))
-      break;
-    number += (uint64_t)(digit - '0') * weight;
-    weight *= 10;
-    int index = rp_map_get(&r->name_of_key, range_key(scope, word->text, word->size - digits));
-    if (index >= 0 && number < r->names.at[index].range && (digit != '0' || digits == 1)) {
-      *name = r->names.at[index];
-      name->identity = rp_mix(name->identity, number);
-      give_variables(r, name);
-      add_name(r, rp_scoped(scope, rp_token_hash(word)), *name);
-      return true;
-    }
+  size_t size = word->size;
+  uint64_t number = 0;
+  for (uint64_t weight = 1; size && rp_is_digit(word->text[size - 1]); weight *= 10)
+    number += (uint64_t)(word->text[--size] - '0') * weight;
+  uint64_t key = range_key(scope, word->text, size);
+  int range = size < word->size ? rp_map_get(&r->name_of_key, key) : -1;
+  if (range < 0 || number >= r->names.at[range].range)
+    return false;
+  int index = rp_map_get(&r->name_of_key, rp_mix(key, number));
+  *name = r->names.at[index < 0 ? range : index];
+  if (index < 0) {
+    name->identity = rp_mix(name->identity, number);
+    give_variables(r, name);
+    add_name(r, rp_mix(key, number), *name);
   }
-  return false;
+  return true;
 }
 
 bool rp_ptx_find_name(rp_reader *r, const rp_token *word, rp_name *name) {

@@ -17,6 +17,7 @@ typedef struct {
   bool is_asm;
   RP_VECTOR(patch) patches;
   rp_map made;
+  size_t opened_brace; // the last one that was moved to a line of its own
 } writer;
 
 static void replace(writer *w, size_t statement, size_t begin, size_t end, const char *text) {
@@ -155,12 +156,9 @@ static void set_bound(writer *w, const rp_definition *definition, rp_bound_kind 
     return;
   }
   // The brace shares the signature's line, which the first new bound ends.
-  bool is_first = true;
-  for (int i = w->patches.count - 1; i >= 0 && w->patches.at[i].end >= definition->signature.next &&
-                                     w->patches.at[i].end <= brace;
-       i--)
-    is_first &= w->patches.at[i].statement != brace;
-  replace(w, brace, brace, brace,
+  bool is_first = w->opened_brace != brace;
+  w->opened_brace = brace;
+  replace(w, brace, is_first ? line : brace, brace,
           rp_format(w->arena, "%s%s%s", is_first ? ending : "", text.at, ending));
 }
 
