@@ -1,0 +1,197 @@
+// Control flow: blocks become labels, phis become moves on edges, switches become chains of tests.
+#include "core/print.h"
+#include "llvm/compat.h"
+#include "llvm/reader.h"
+
+// For a module that has no layout yet, as MLIR writes them.
+static const char NVPTX_LAYOUT[] = "e-i64:64-i128:128-v16:16-v32:32-n16:32:64";
+
+typedef RP_VECTOR(LLVMBasicBlockRef) blocks;
+
+static void set_origin(rp_reader *r, void *handle, rp_place place, bool is_anchor) {
+  rp_origin *origin = RP_NEW(r->arena, rp_origin, 1);
+  *origin =
+      (rp_origin){.place = place, .handle = handle, .function = r->index, .is_anchor = is_anchor};
+  r->code->origin = origin;
+}
+
+void rp_leave_anchor(rp_reader *r) {
+  if (r->code->origin->is_anchor)
+    set_origin(r, r->code->origin->handle, r->code->origin->place, false);
+}
+
+static int label_of(const rp_reader *r, LLVMBasicBlockRef block) {
+  return rp_map_get(&r->labels, rp_key(block));
+}
+
+// Gives each block that can be reached a label, and returns them in post-order.
+static blocks label_blocks(rp_reader *r) {
+  typedef struct {
+    LLVMBasicBlockRef block;
+    int successors_left; // -1 before the first visit
+  } visit;
+  RP_VECTOR(visit) stack = {0};
+  blocks order = {0};
+  RP_PUSH(r->arena, stack, {LLVMGetEntryBasicBlock(r->function), -1});
+  while (stack.count) {
+    visit *top = &stack.at[stack.count - 1];
+    LLVMValueRef terminator = LLVMGetBasicBlockTerminator(top->block);
+    if (top->successors_left < 0) {
+      rp_map_set(r->arena, &r->labels, rp_key(top->block), rp_new_label(r->code));
+      top->successors_left = terminator ? (int)LLVMGetNumSuccessors(terminator) : 0;
+    }
+    if (!top->successors_left) {
+      RP_PUSH(r->arena, order, top->block);
+      stack.count--;
+      continue;
+    }
+    LLVMBasicBlockRef next = LLVMGetSuccessor(terminator, (unsigned)--top->successors_left);
+    if (label_of(r, next) < 0)
+      RP_PUSH(r->arena, stack, {next, -1});
+  }
+  return order;
+}
+
+static LLVMValueRef incoming_value(LLVMValueRef phi, LLVMBasicBlockRef from) {
+  unsigned index = 0;
+  while (LLVMGetIncomingBlock(phi, index) != from)
+    index++;
+  return LLVMGetIncomingValue(phi, index);
+}
+
+static void emit_edge(rp_reader *r, LLVMBasicBlockRef from, LLVMBasicBlockRef to) {
+  rp_operands targets = {0}, sources = {0};
+  rp_map is_target = {0};
+  for (LLVMValueRef phi = LLVMGetFirstInstruction(to); LLVMIsAPHINode(phi);
+       phi = LLVMGetNextInstruction(phi)) {
+    const rp_layout *layout = rp_layout_of(r, LLVMTypeOf(phi));
+    rp_operands results = rp_operands_of(r, phi);
+    rp_operands inputs = rp_operands_of(r, incoming_value(phi, from));
+    for (int i = 0; i < results.count; i++) {
+      // An undefined integer is left alone, so that the other inputs decide. Anything else is
+      // set, or it would seem live all the way from the function's entry.
+      bool is_undefined = inputs.at[i].variable == r->undefined;
+      if (inputs.at[i].variable == results.at[i].variable ||
+          (is_undefined && layout->scalars.at[i].is_integer))
+        continue;
+      RP_PUSH(r->arena, targets, results.at[i]);
+      RP_PUSH(r->arena, sources, inputs.at[i]);
+      rp_map_set(r->arena, &is_target, (uint64_t)results.at[i].variable, 1);
+    }
+  }
+  // Phis take their inputs all at once.
+  for (int i = 0; i < sources.count; i++) {
+    if (rp_map_get(&is_target, (uint64_t)sources.at[i].variable) >= 0) {
+      int saved = rp_new_variable(r->code, 0);
+      rp_emit_move(r->code, saved, sources.at[i], 64, false);
+      sources.at[i] = rp_variable(saved);
+    }
+  }
+  for (int i = 0; i < targets.count; i++)
+    rp_emit_move(r->code, targets.at[i].variable, sources.at[i], 64, false);
+  rp_emit_control(r->code, RP_JUMP, label_of(r, to));
+}
+
+static void emit_edge_if(rp_reader *r, rp_operand condition, LLVMBasicBlockRef from,
+                         LLVMBasicBlockRef to) {
+  if (!LLVMIsAPHINode(LLVMGetFirstInstruction(to))) {
+    rp_emit_branch(r->code, condition, false, label_of(r, to));
+    rp_leave_anchor(r);
+    return;
+  }
+  int otherwise = rp_new_label(r->code);
+  rp_emit_branch(r->code, condition, true, otherwise);
+  rp_leave_anchor(r);
+  emit_edge(r, from, to);
+  rp_emit_control(r->code, RP_LABEL, otherwise);
+}
+
+static void read_branch(rp_reader *r, LLVMValueRef branch) {
+  LLVMBasicBlockRef block = LLVMGetInstructionParent(branch);
+  bool is_conditional = LLVMIsConditional(branch);
+  if (is_conditional)
+    emit_edge_if(r, rp_operand_of(r, LLVMGetCondition(branch)), block, LLVMGetSuccessor(branch, 0));
+  emit_edge(r, block, LLVMGetSuccessor(branch, is_conditional));
+}
+
+static void read_switch(rp_reader *r, LLVMValueRef instruction) {
+  LLVMBasicBlockRef block = LLVMGetInstructionParent(instruction);
+  rp_operand value = rp_operand_of(r, LLVMGetOperand(instruction, 0));
+  for (unsigned i = 1; i < LLVMGetNumSuccessors(instruction); i++) {
+    rp_operand wanted = rp_operand_of(r, rp_case_value(instruction, i));
+    emit_edge_if(r, rp_emit_binary(r->code, RP_EQUAL, 64, false, value, wanted), block,
+                 LLVMGetSuccessor(instruction, i));
+  }
+  emit_edge(r, block, LLVMGetSuccessor(instruction, 0));
+}
+
+static void read_instruction(rp_reader *r, LLVMValueRef instruction) {
+  int count = LLVMGetNumOperands(instruction);
+  switch (LLVMGetInstructionOpcode(instruction)) {
+  case LLVMPHI:
+  case LLVMFence: break;
+  case LLVMBr: read_branch(r, instruction); break;
+  case LLVMSwitch: read_switch(r, instruction); break;
+  case LLVMRet: rp_emit_whole(r, RP_RETURN, instruction, count); break;
+  // After an `exit`, no path leads here.
+  case LLVMUnreachable: rp_emit_control(r->code, RP_TRAP, 0); break;
+  case LLVMAlloca: rp_read_alloca(r, instruction); break;
+  case LLVMLoad: rp_read_load(r, instruction); break;
+  case LLVMStore: rp_read_store(r, instruction); break;
+  case LLVMCall: rp_read_call(r, instruction); break;
+  case LLVMAtomicRMW:
+  case LLVMAtomicCmpXchg:
+    rp_emit_whole(r, RP_POLL, instruction, count);
+    rp_clobber_through(r, instruction, 1);
+    break;
+  case LLVMVAArg: rp_emit_whole(r, RP_OPAQUE, instruction, count); break;
+  default:
+    if (LLVMIsATerminatorInst(instruction))
+      r->error = "exceptions and computed jumps have no form in PTX";
+    else
+      rp_read_expression(r, instruction);
+  }
+}
+
+static void read_block(rp_reader *r, LLVMBasicBlockRef block, rp_place fallback) {
+  // The label, and any instruction with no line, take the nearest line in the block.
+  rp_place place = {0};
+  for (LLVMValueRef i = LLVMGetFirstInstruction(block); i && !place.file;
+       i = LLVMGetNextInstruction(i))
+    place = rp_place_of(r->module, i, place);
+  if (!place.file)
+    place = fallback;
+  set_origin(r, LLVMBasicBlockAsValue(block), place, true);
+  rp_emit_control(r->code, RP_LABEL, label_of(r, block));
+  for (LLVMValueRef i = LLVMGetFirstInstruction(block); i && !r->error;
+       i = LLVMGetNextInstruction(i)) {
+    place = rp_place_of(r->module, i, place);
+    set_origin(r, i, place, true);
+    read_instruction(r, i);
+  }
+}
+
+const char *rp_read_ir_body(const rp_module *model, int function, rp_code *code) {
+  rp_ir_module *module = (rp_ir_module *)model;
+  const char *layout = LLVMGetDataLayoutStr(module->llvm);
+  rp_reader r = {.module = module,
+                 .code = code,
+                 .arena = code->arena,
+                 .function = module->functions.at[function],
+                 .index = function,
+                 .undefined = rp_new_variable(code, 0),
+                 .data = LLVMCreateTargetData(*layout ? layout : NVPTX_LAYOUT)};
+  rp_place place = model->functions.at[function].place;
+  set_origin(&r, r.function, place, false);
+  rp_read_parameters(&r);
+  blocks order = label_blocks(&r);
+  for (int i = order.count - 1; i >= 0 && !r.error; i--)
+    read_block(&r, order.at[i], place);
+  LLVMDisposeTargetData(r.data);
+  if (!r.error)
+    return NULL;
+  rp_text text = {.arena = code->arena};
+  rp_print_place(&text, code->origin->place);
+  rp_append(&text, ": cannot read '%s': %s", model->functions.at[function].name, r.error);
+  return text.at;
+}

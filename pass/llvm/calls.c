@@ -1,0 +1,152 @@
+// Calls of functions and of inline asm.
+#include "ptx/ptx.h"
+#include "llvm/reader.h"
+
+#include <stdlib.h>
+
+static bool find_shared(void *context, const char *name, size_t size, rp_operand *address) {
+  rp_reader *r = context;
+  LLVMValueRef global = LLVMGetNamedGlobal(r->module->llvm, rp_copy(r->arena, name, size));
+  int index = rp_map_get(&r->module->shared_index, rp_key(global));
+  if (index >= 0)
+    *address = rp_shared_address(index);
+  return index >= 0;
+}
+
+void rp_read_statements(rp_reader *r, const char *text, size_t size, rp_operands operands) {
+  const rp_origin *origin = r->code->origin;
+  rp_asm call = {text, size, operands.at, operands.count, find_shared, r};
+  r->error = rp_read_asm(r->code, &call);
+  r->code->origin = origin;
+}
+
+// An asm operand is one register, even where its type is a vector.
+static LLVMTypeRef register_type(rp_reader *r, LLVMTypeRef type) {
+  if (rp_layout_of(r, type)->scalars.count <= 1)
+    return type;
+  return LLVMIntTypeInContext(LLVMGetTypeContext(type),
+                              (unsigned)LLVMSizeOfTypeInBits(r->data, type));
+}
+
+static rp_operand first_of(const rp_reader *r, rp_operands operands) {
+  return operands.count ? operands.at[0] : rp_variable(r->undefined);
+}
+
+static rp_operand asm_input(rp_reader *r, LLVMValueRef value) {
+  LLVMTypeRef type = LLVMTypeOf(value);
+  return first_of(r, rp_regroup(r, rp_operands_of(r, value), type, register_type(r, type)));
+}
+
+static LLVMTypeRef output_type(LLVMValueRef call, int index) {
+  LLVMTypeRef type = LLVMTypeOf(call);
+  return LLVMGetTypeKind(type) == LLVMStructTypeKind
+             ? LLVMStructGetTypeAtIndex(type, (unsigned)index)
+             : type;
+}
+
+// $N counts the constraints, clobbers aside. "=r" takes a result, and the others take an argument;
+// a number ties that argument to an output, as its value on entry.
+static void read_asm(rp_reader *r, LLVMValueRef call, LLVMValueRef assembly) {
+  size_t size;
+  const char *constraints = LLVMGetInlineAsmConstraintString(assembly, &size);
+  rp_operands operands = {0}, outputs = {0}, results = {0};
+  unsigned argument = 0;
+  bool writes_memory = false;
+  for (const char *c = rp_copy(r->arena, constraints, size); *c; c += *c == ',') {
+    if (c[0] == '=' && c[1] != '*') {
+      LLVMTypeRef type = register_type(r, output_type(call, outputs.count));
+      rp_operand output = first_of(r, rp_new_variables(r, rp_layout_of(r, type)));
+      RP_PUSH(r->arena, outputs, output);
+      RP_PUSH(r->arena, operands, output);
+    } else if (*c != '~' && argument < LLVMGetNumArgOperands(call)) {
+      rp_operand input = asm_input(r, LLVMGetOperand(call, argument++));
+      long tied = *c >= '0' && *c <= '9' ? strtol(c, NULL, 10) : -1;
+      if (tied >= 0 && tied < operands.count && operands.at[tied].variable >= 0) {
+        rp_emit_move(r->code, operands.at[tied].variable, input, 64, false);
+        input = operands.at[tied];
+      }
+      writes_memory |= *c == '=';
+      RP_PUSH(r->arena, operands, input);
+    }
+    c += strcspn(c, ",");
+  }
+  const char *text = LLVMGetInlineAsmAsmString(assembly, &size);
+  rp_read_statements(r, rp_copy(r->arena, text, size), size, operands);
+  rp_leave_anchor(r);
+  if (writes_memory)
+    rp_clobber_through(r, call, (int)argument);
+
+  for (int i = 0; i < outputs.count; i++) {
+    LLVMTypeRef type = output_type(call, i);
+    rp_operands scalars = rp_regroup(r, rp_slice(outputs, i, 1), register_type(r, type), type);
+    for (int s = 0; s < scalars.count; s++)
+      RP_PUSH(r->arena, results, scalars.at[s]);
+  }
+  rp_bind(r, call, results);
+}
+
+static void read_device_call(rp_reader *r, LLVMValueRef call, LLVMValueRef callee, int index) {
+  rp_operands arguments = {0};
+  for (unsigned i = 0; i < LLVMGetNumArgOperands(call) && i < LLVMCountParams(callee); i++) {
+    LLVMValueRef argument = LLVMGetOperand(call, i);
+    bool is_pointer = LLVMGetTypeKind(LLVMTypeOf(argument)) == LLVMPointerTypeKind;
+    const rp_layout *layout = is_pointer ? rp_passed_layout(r, callee, i) : NULL;
+    rp_operands scalars = layout ? rp_new_variables(r, layout) : rp_operands_of(r, argument);
+    if (layout)
+      rp_load(r, argument, layout, scalars);
+    for (int s = 0; s < scalars.count; s++)
+      RP_PUSH(r->arena, arguments, scalars.at[s]);
+  }
+  // The inliner gives the call's origin to the label that follows the callee's body.
+  rp_leave_anchor(r);
+  rp_emit_lists(r, RP_CALL, rp_define(r, call), arguments)->tag = (uint64_t)index;
+}
+
+static bool takes_pointer(LLVMValueRef call) {
+  for (unsigned i = 0; i < LLVMGetNumArgOperands(call); i++)
+    if (LLVMGetTypeKind(LLVMTypeOf(LLVMGetOperand(call, i))) == LLVMPointerTypeKind)
+      return true;
+  return false;
+}
+
+static bool is_one_of(const char *name, const char *const *names) {
+  while (*names && strcmp(name, *names) != 0)
+    names++;
+  return *names;
+}
+
+// ptxas supplies a few functions itself, and libdevice is inlined before ptxas sees it.
+static void read_declared_call(rp_reader *r, LLVMValueRef call, LLVMValueRef callee) {
+  static const char *const PRINTS[] = {"vprintf", "__assertfail", NULL};
+  static const char *const HEAP[] = {"malloc", "free", NULL};
+  const char *name = rp_name_of(callee);
+  int count = (int)LLVMGetNumArgOperands(call);
+  bool is_libdevice = rp_has_prefix(name, "__nv_") || rp_has_prefix(name, "__nvvm_reflect");
+  if (is_one_of(name, PRINTS)) {
+    rp_emit_whole(r, RP_PRINT, call, count)->name = rp_copy(r->arena, name, strlen(name));
+  } else if (is_one_of(name, HEAP)) {
+    rp_emit_whole(r, RP_OPAQUE, call, count);
+  } else if (is_libdevice && !takes_pointer(call)) {
+    rp_emit_whole(r, RP_PURE, call, count)->tag = rp_key(callee);
+  } else if (is_libdevice) {
+    rp_emit_whole(r, RP_OPAQUE, call, count);
+    rp_clobber_through(r, call, count);
+  } else {
+    rp_emit_whole(r, RP_EXTERN_CALL, call, count)->name = rp_copy(r->arena, name, strlen(name));
+  }
+}
+
+void rp_read_call(rp_reader *r, LLVMValueRef call) {
+  LLVMValueRef callee = rp_callee_of(call);
+  int index = rp_map_get(&r->module->function_index, rp_key(callee));
+  if (LLVMIsAInlineAsm(callee))
+    read_asm(r, call, callee);
+  else if (index >= 0)
+    read_device_call(r, call, callee, index);
+  else if (!LLVMIsAFunction(callee))
+    rp_emit_whole(r, RP_EXTERN_CALL, call, LLVMGetNumOperands(call));
+  else if (rp_has_prefix(rp_name_of(callee), "llvm."))
+    rp_read_intrinsic(r, call, callee);
+  else
+    read_declared_call(r, call, callee);
+}

@@ -1,0 +1,297 @@
+#include "llvm/compat.h"
+
+#include <llvm-c/Comdat.h>
+#include <llvm/Config/llvm-config.h>
+#include <stdlib.h>
+#include <string.h>
+
+int rp_llvm_major(void) {
+  return LLVM_VERSION_MAJOR;
+}
+
+int rp_newest_ptx(void) {
+  static const int from_llvm_18[] = {83, 85, 87, 88, 90};
+  return from_llvm_18[LLVM_VERSION_MAJOR - 18];
+}
+
+LLVMValueRef rp_case_value(LLVMValueRef instruction, unsigned successor) {
+#if LLVM_VERSION_MAJOR >= 22
+  return LLVMGetSwitchCaseValue(instruction, successor);
+#else
+  return LLVMGetOperand(instruction, successor * 2);
+#endif
+}
+
+static bool has_kernel_convention(LLVMValueRef function) {
+  return LLVMGetFunctionCallConv(function) == LLVMPTXKernelCallConv;
+}
+
+static int clamped(unsigned long long number) {
+  return number > INT32_MAX ? INT32_MAX : (int)number;
+}
+
+// An axis that a thread bound leaves out is 1.
+static void complete_size(int size[3]) {
+  if (size[0] || size[1] || size[2])
+    for (int axis = 0; axis < 3; axis++)
+      size[axis] = rp_max(1, size[axis]);
+}
+
+static int axis_count(const int size[3]) {
+  return size[2] > 1 ? 3 : size[1] > 1 ? 2 : size[0] > 0;
+}
+
+#if LLVM_VERSION_MAJOR >= 21
+
+// Bounds are function attributes. The parser upgrades old metadata, but the backend ignores any
+// that is added in memory, so it is neither read nor written here.
+
+static void read_numbers(rp_arena *arena, LLVMValueRef function, const char *name, int *numbers,
+                         int count) {
+  const char *text = rp_string_attribute(arena, function, name);
+  for (int i = 0; text && i < count; i++) {
+    char *end;
+    numbers[i] = clamped(strtoull(text, &end, 0));
+    text = strchr(end, ',');
+    text = text ? text + 1 : NULL;
+  }
+}
+
+void rp_read_bounds(rp_ir_module *module) {
+  for (int i = 0; i < module->functions.count; i++) {
+    LLVMValueRef function = module->functions.at[i];
+    rp_bounds *bounds = &module->model.functions.at[i].bounds;
+    if (!has_kernel_convention(function))
+      continue;
+    module->model.functions.at[i].is_kernel = true;
+    read_numbers(module->arena, function, "nvvm.maxntid", bounds->max_threads, 3);
+    read_numbers(module->arena, function, "nvvm.reqntid", bounds->required_threads, 3);
+    read_numbers(module->arena, function, "nvvm.minctasm", &bounds->min_ctas, 1);
+    read_numbers(module->arena, function, "nvvm.maxnreg", &bounds->max_registers, 1);
+    complete_size(bounds->max_threads);
+    complete_size(bounds->required_threads);
+  }
+}
+
+static void write_numbers(rp_ir_module *module, int function, const char *name, const int *numbers,
+                          int count) {
+  if (!numbers[0])
+    return;
+  rp_text text = {.arena = module->arena};
+  for (int i = 0; i < count; i++)
+    rp_append(&text, "%s%d", i ? "," : "", rp_max(1, numbers[i]));
+  LLVMAddTargetDependentFunctionAttr(module->functions.at[function], name, text.at);
+}
+
+void rp_write_bounds(rp_ir_module *module, int function, const rp_bounds *bounds) {
+  write_numbers(module, function, "nvvm.maxntid", bounds->max_threads,
+                axis_count(bounds->max_threads));
+  write_numbers(module, function, "nvvm.reqntid", bounds->required_threads,
+                axis_count(bounds->required_threads));
+  write_numbers(module, function, "nvvm.minctasm", &bounds->min_ctas, 1);
+  write_numbers(module, function, "nvvm.maxnreg", &bounds->max_registers, 1);
+}
+
+void rp_publish_bounds(rp_ir_module *module, rp_ints functions, const rp_cached_functions *cached) {
+  (void)module, (void)functions, (void)cached;
+}
+
+#else
+
+// Bounds are nodes of !nvvm.annotations: a function, then pairs of a key and a number.
+
+static const char ANNOTATIONS[] = "nvvm.annotations";
+
+enum { MAX_THREADS = 0, REQUIRED_THREADS = 3, MIN_CTAS = 6, MAX_REGISTERS, KERNEL, KEY_COUNT };
+static const char *const KEYS[KEY_COUNT] = {"maxntidx", "maxntidy", "maxntidz",
+                                            "reqntidx", "reqntidy", "reqntidz",
+                                            "minctasm", "maxnreg",  "kernel"};
+
+typedef struct {
+  int function, key, value;
+  LLVMValueRef node;
+  unsigned position; // of the value, in the node
+} annotation;
+typedef RP_VECTOR(annotation) annotations;
+
+static int find_key(LLVMValueRef operand) {
+  unsigned size = 0;
+  const char *text = operand ? LLVMGetMDString(operand, &size) : NULL;
+  for (int key = 0; text && key < KEY_COUNT; key++)
+    if (strlen(KEYS[key]) == size && memcmp(KEYS[key], text, size) == 0)
+      return key;
+  return -1;
+}
+
+static annotations list_annotations(const rp_ir_module *module) {
+  annotations list = {0};
+  unsigned count = LLVMGetNamedMetadataNumOperands(module->llvm, ANNOTATIONS);
+  LLVMValueRef *nodes = RP_NEW(module->arena, LLVMValueRef, count);
+  LLVMGetNamedMetadataOperands(module->llvm, ANNOTATIONS, nodes);
+  for (unsigned n = 0; n < count; n++) {
+    unsigned size = LLVMGetMDNodeNumOperands(nodes[n]);
+    int function =
+        size ? rp_map_get(&module->function_index, rp_key(LLVMGetOperand(nodes[n], 0))) : -1;
+    for (unsigned position = 2; function >= 0 && position < size; position += 2) {
+      int key = find_key(LLVMGetOperand(nodes[n], position - 1));
+      LLVMValueRef value = LLVMGetOperand(nodes[n], position);
+      if (key >= 0 && LLVMIsAConstantInt(value) && LLVMGetIntTypeWidth(LLVMTypeOf(value)) <= 64)
+        RP_PUSH(module->arena, list,
+                {function, key, clamped(LLVMConstIntGetZExtValue(value)), nodes[n], position});
+    }
+  }
+  return list;
+}
+
+static int *bound_for(rp_bounds *bounds, int key) {
+  if (key < REQUIRED_THREADS)
+    return &bounds->max_threads[key - MAX_THREADS];
+  if (key < MIN_CTAS)
+    return &bounds->required_threads[key - REQUIRED_THREADS];
+  return key == MIN_CTAS ? &bounds->min_ctas : &bounds->max_registers;
+}
+
+void rp_read_bounds(rp_ir_module *module) {
+  annotations list = list_annotations(module);
+  // Backwards, because the first duplicate wins.
+  for (int i = list.count - 1; i >= 0; i--) {
+    rp_function *function = &module->model.functions.at[list.at[i].function];
+    if (list.at[i].key == KERNEL)
+      function->is_kernel = list.at[i].value == 1;
+    else
+      *bound_for(&function->bounds, list.at[i].key) = list.at[i].value;
+  }
+  for (int i = 0; i < module->functions.count; i++) {
+    rp_function *function = &module->model.functions.at[i];
+    function->is_kernel |= has_kernel_convention(module->functions.at[i]);
+    complete_size(function->bounds.max_threads);
+    complete_size(function->bounds.required_threads);
+  }
+}
+
+static LLVMMetadataRef number_node(LLVMContextRef context, int number) {
+  return LLVMValueAsMetadata(LLVMConstInt(LLVMInt32TypeInContext(context), (unsigned)number, 0));
+}
+
+static void add_annotation(rp_ir_module *module, int function, int key, int value) {
+  LLVMContextRef context = LLVMGetModuleContext(module->llvm);
+  LLVMMetadataRef fields[] = {LLVMValueAsMetadata(module->functions.at[function]),
+                              LLVMMDStringInContext2(context, KEYS[key], strlen(KEYS[key])),
+                              number_node(context, value)};
+  LLVMAddNamedMetadataOperand(
+      module->llvm, ANNOTATIONS,
+      LLVMMetadataAsValue(context, LLVMMDNodeInContext2(context, fields, RP_COUNT_OF(fields))));
+}
+
+// Changes the annotation that the backend obeys, if there is one.
+static bool replace_annotation(rp_ir_module *module, int function, int key, int value) {
+  annotations list = list_annotations(module);
+  for (int i = 0; i < list.count; i++) {
+    if (list.at[i].function == function && list.at[i].key == key) {
+      LLVMReplaceMDNodeOperandWith(list.at[i].node, list.at[i].position,
+                                   number_node(LLVMGetModuleContext(module->llvm), value));
+      return true;
+    }
+  }
+  return false;
+}
+
+void rp_write_bounds(rp_ir_module *module, int function, const rp_bounds *bounds) {
+  rp_bounds wanted = *bounds, *old = &module->model.functions.at[function].bounds;
+  complete_size(wanted.max_threads);
+  complete_size(wanted.required_threads);
+  for (int key = 0; key < KERNEL; key++) {
+    int value = *bound_for(&wanted, key);
+    if (!value || (*bound_for(old, key) && replace_annotation(module, function, key, value)))
+      continue;
+    const int *size = key < REQUIRED_THREADS ? wanted.max_threads : wanted.required_threads;
+    if (key >= MIN_CTAS || key % 3 < axis_count(size))
+      add_annotation(module, function, key, value);
+  }
+}
+
+// The NVPTX backend caches annotations by the function's address, from the start of an optimisation
+// pipeline until the PTX is written, and nothing outside it can clear the cache. So new annotations
+// are seen only on a function at an address that it has not met, and that includes the addresses of
+// functions which the optimiser has deleted.
+
+// Without a list of those addresses, this many allocations get past the recently freed ones.
+enum { BLIND_SPARES = 1024 };
+
+static bool may_be_cached(const rp_cached_functions *cached, LLVMValueRef function, int spares) {
+  if (!cached->is_known)
+    return spares < BLIND_SPARES;
+  for (size_t i = 0; i < cached->count; i++)
+    if (cached->at[i] == function)
+      return true;
+  return false;
+}
+
+static void copy_attributes(rp_arena *arena, LLVMValueRef from, LLVMValueRef to, int index) {
+  unsigned count = LLVMGetAttributeCountAtIndex(from, (LLVMAttributeIndex)index);
+  LLVMAttributeRef *attributes = RP_NEW(arena, LLVMAttributeRef, count);
+  LLVMGetAttributesAtIndex(from, (LLVMAttributeIndex)index, attributes);
+  for (unsigned i = 0; i < count; i++)
+    LLVMAddAttributeAtIndex(to, (LLVMAttributeIndex)index, attributes[i]);
+}
+
+static void copy_properties(rp_arena *arena, LLVMValueRef from, LLVMValueRef to) {
+  LLVMSetLinkage(to, LLVMGetLinkage(from));
+  LLVMSetVisibility(to, LLVMGetVisibility(from));
+  LLVMSetUnnamedAddress(to, LLVMGetUnnamedAddress(from));
+  LLVMSetFunctionCallConv(to, LLVMGetFunctionCallConv(from));
+  LLVMSetAlignment(to, LLVMGetAlignment(from));
+  LLVMSetComdat(to, LLVMGetComdat(from));
+  if (LLVMGetSection(from))
+    LLVMSetSection(to, LLVMGetSection(from));
+  if (LLVMHasPersonalityFn(from))
+    LLVMSetPersonalityFn(to, LLVMGetPersonalityFn(from));
+  for (int index = LLVMAttributeFunctionIndex; index <= (int)LLVMCountParams(from); index++)
+    copy_attributes(arena, from, to, index);
+
+  size_t count;
+  LLVMValueMetadataEntry *entries = LLVMGlobalCopyAllMetadata(from, &count);
+  for (unsigned i = 0; i < count; i++)
+    LLVMGlobalSetMetadata(to, LLVMValueMetadataEntriesGetKind(entries, i),
+                          LLVMValueMetadataEntriesGetMetadata(entries, i));
+  LLVMDisposeValueMetadataEntries(entries);
+}
+
+static void take_over(rp_arena *arena, LLVMValueRef from, LLVMValueRef to) {
+  const char *name = rp_format(arena, "%s", rp_name_of(from));
+  LLVMSetValueName2(from, "", 0);
+  LLVMSetValueName2(to, name, strlen(name));
+  LLVMReplaceAllUsesWith(from, to);
+}
+
+static void move_function(rp_arena *arena, LLVMValueRef from, LLVMValueRef to) {
+  copy_properties(arena, from, to);
+  for (LLVMBasicBlockRef block; (block = LLVMGetFirstBasicBlock(from));) {
+    LLVMRemoveBasicBlockFromParent(block);
+    LLVMAppendExistingBasicBlock(to, block);
+  }
+  for (unsigned i = 0; i < LLVMCountParams(from); i++)
+    take_over(arena, LLVMGetParam(from, i), LLVMGetParam(to, i));
+  take_over(arena, from, to);
+}
+
+void rp_publish_bounds(rp_ir_module *module, rp_ints functions, const rp_cached_functions *cached) {
+  // Nothing is deleted before the end, or the allocator would hand its address out again.
+  rp_ir_values spares = {0};
+  for (int i = 0; i < functions.count; i++) {
+    LLVMValueRef old = module->functions.at[functions.at[i]], fresh;
+    while (fresh = LLVMAddFunction(module->llvm, "", LLVMGlobalGetValueType(old)),
+           may_be_cached(cached, fresh, spares.count))
+      RP_PUSH(module->arena, spares, fresh);
+    move_function(module->arena, old, fresh);
+    // Should the address be a cached one after all, the function must still be a kernel.
+    if (!cached->is_known)
+      LLVMSetFunctionCallConv(fresh, LLVMPTXKernelCallConv);
+    module->functions.at[functions.at[i]] = fresh;
+    RP_PUSH(module->arena, spares, old);
+  }
+  for (int i = 0; i < spares.count; i++)
+    LLVMDeleteFunction(spares.at[i]);
+}
+
+#endif

@@ -1,0 +1,116 @@
+#include "llvm/emit.h"
+
+#include "llvm/compat.h"
+
+#include <llvm-c/Target.h>
+#include <llvm-c/TargetMachine.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { FIRST_PTX_WITH_SITES = 80 };
+
+// Instructions that are newer than their target, by a part of their asm or intrinsic's name.
+static const struct {
+  const char *text;
+  int ptx_version;
+} LATER_INSTRUCTIONS[] = {
+    {"multimem.", 81},          {"st.async", 81},          {"red.async", 81},
+    {"wgmma.mma_async.sp", 82}, {"tensormap.replace", 83}, {"tensormap.cp_fenceproxy", 83},
+    {"proxy.tensormap", 83},    {"ordered_metadata", 85},  {"ordered.metadata", 85},
+    {"shared::cta.global", 86}, {"g2s.cta", 86},           {"global.to.shared.cta", 86},
+    {"sync_restrict", 86},      {"fence.acquire", 86},     {"fence.release", 86},
+};
+
+static int version_for_call(LLVMValueRef call) {
+  LLVMValueRef callee = rp_callee_of(call);
+  size_t size;
+  const char *text = LLVMIsAInlineAsm(callee) ? LLVMGetInlineAsmAsmString(callee, &size)
+                     : LLVMIsAFunction(callee) && LLVMGetIntrinsicID(callee) ? rp_name_of(callee)
+                                                                             : "";
+  int version = 0;
+  for (int i = 0; text && i < RP_COUNT_OF(LATER_INSTRUCTIONS); i++)
+    if (strstr(text, LATER_INSTRUCTIONS[i].text))
+      version = rp_max(version, LATER_INSTRUCTIONS[i].ptx_version);
+  return version;
+}
+
+// The front end's choice, as in "+ptx87,+sm_90a"; else the oldest that has the instructions.
+static int version_for_function(rp_arena *arena, LLVMValueRef function) {
+  const char *features = rp_string_attribute(arena, function, "target-features");
+  int version = 0;
+  while (features && (features = strstr(features, "+ptx"))) {
+    features += strlen("+ptx");
+    version = rp_max(version, (int)strtol(features, NULL, 10));
+  }
+  if (version >= FIRST_PTX_WITH_SITES)
+    return version;
+  for (LLVMBasicBlockRef b = LLVMGetFirstBasicBlock(function); b; b = LLVMGetNextBasicBlock(b))
+    for (LLVMValueRef i = LLVMGetFirstInstruction(b); i; i = LLVMGetNextInstruction(i))
+      if (LLVMIsACallInst(i))
+        version = rp_max(version, version_for_call(i));
+  return version;
+}
+
+// As asm, the sites reach ptxas, which can then say whether the target has them.
+static void spell_out_sites(LLVMModuleRef llvm, bool increases) {
+  LLVMValueRef intrinsic = LLVMGetNamedFunction(llvm, rp_site_intrinsic(increases));
+  while (intrinsic && LLVMGetFirstUse(intrinsic)) {
+    LLVMValueRef call = LLVMGetUser(LLVMGetFirstUse(intrinsic));
+    int count = (int)LLVMConstIntGetZExtValue(LLVMGetOperand(call, 0));
+    rp_insert_site(llvm, call, (rp_request){increases, count}, true);
+    LLVMInstructionEraseFromParent(call);
+  }
+}
+
+static const char *named_target(const rp_ir_module *module) {
+  const char *target = NULL;
+  for (int i = 0; i < module->model.functions.count; i++) {
+    const rp_function *function = &module->model.functions.at[i];
+    if (function->target && function->is_kernel)
+      return function->target;
+    target = target ? target : function->target;
+  }
+  return target;
+}
+
+const char *rp_emit_ptx(rp_ir_module *module, const char *arch, LLVMMemoryBufferRef *ptx) {
+  rp_arena *arena = module->arena;
+  LLVMModuleRef llvm = module->llvm;
+  const char *triple = LLVMGetTarget(llvm);
+  if (!*triple || strncmp(triple, "unknown", strlen("unknown")) == 0)
+    LLVMSetTarget(llvm, triple = "nvptx64-nvidia-cuda");
+  else if (strncmp(triple, "nvptx", strlen("nvptx")) != 0)
+    return rp_format(arena, "the module is for %s", triple);
+  if (!arch && !(arch = named_target(module)))
+    return "the module names no target; give one with --arch";
+
+  // A plain target is as old as its `a` variant.
+  rp_target target = rp_find_target(arch);
+  const char *variant = rp_capable_variant(arena, arch);
+  int version =
+      target.ptx_version || !variant ? target.ptx_version : rp_find_target(variant).ptx_version;
+  if (version > rp_newest_ptx())
+    return rp_format(arena, "LLVM %d is older than %s", rp_llvm_major(), arch);
+  version = rp_max(version, FIRST_PTX_WITH_SITES);
+  for (int i = 0; i < module->functions.count; i++)
+    version = rp_max(version, version_for_function(arena, module->functions.at[i]));
+  if (!target.first_llvm || target.first_llvm > rp_llvm_major()) {
+    spell_out_sites(llvm, false);
+    spell_out_sites(llvm, true);
+  }
+
+  LLVMInitializeNVPTXTargetInfo();
+  LLVMInitializeNVPTXTarget();
+  LLVMInitializeNVPTXTargetMC();
+  LLVMInitializeNVPTXAsmPrinter();
+  LLVMTargetRef nvptx;
+  char *message = NULL;
+  if (LLVMGetTargetFromTriple(triple, &nvptx, &message))
+    return message;
+  LLVMTargetMachineRef machine = LLVMCreateTargetMachine(
+      nvptx, triple, arch, rp_format(arena, "+ptx%d", rp_min(version, rp_newest_ptx())),
+      LLVMCodeGenLevelDefault, LLVMRelocDefault, LLVMCodeModelDefault);
+  bool failed = LLVMTargetMachineEmitToMemoryBuffer(machine, llvm, LLVMAssemblyFile, &message, ptx);
+  LLVMDisposeTargetMachine(machine);
+  return failed ? message : NULL;
+}

@@ -1,0 +1,322 @@
+// Instructions with no effect. Integer arithmetic keeps its meaning, element by element; the rest
+// becomes RP_PURE.
+#include "core/arithmetic.h"
+#include "llvm/reader.h"
+
+typedef struct {
+  LLVMOpcode llvm;
+  rp_opcode opcode;
+  bool is_signed;
+} binary;
+
+static const binary BINARIES[] = {
+    {LLVMAdd, RP_ADD, false},         {LLVMSub, RP_SUBTRACT, false},
+    {LLVMMul, RP_MULTIPLY, false},    {LLVMUDiv, RP_DIVIDE, false},
+    {LLVMSDiv, RP_DIVIDE, true},      {LLVMURem, RP_REMAINDER, false},
+    {LLVMSRem, RP_REMAINDER, true},   {LLVMAnd, RP_AND, false},
+    {LLVMOr, RP_OR, false},           {LLVMXor, RP_XOR, false},
+    {LLVMShl, RP_SHIFT_LEFT, false},  {LLVMLShr, RP_SHIFT_RIGHT, false},
+    {LLVMAShr, RP_SHIFT_RIGHT, true},
+};
+
+static const rp_layout *layout_of_value(rp_reader *r, LLVMValueRef value) {
+  return rp_layout_of(r, LLVMTypeOf(value));
+}
+
+// The width of an integer or pointer, or of each in a vector; 0 for any other type.
+static int integer_bits(rp_reader *r, LLVMValueRef value) {
+  const rp_layout *layout = layout_of_value(r, value);
+  return layout->scalars.count && layout->scalars.at[0].is_integer ? layout->scalars.at[0].bits : 0;
+}
+
+static rp_operands input(rp_reader *r, LLVMValueRef value, unsigned index) {
+  return rp_operands_of(r, LLVMGetOperand(value, index));
+}
+
+static void assign(rp_reader *r, rp_operand result, rp_opcode opcode, int bits, bool is_signed,
+                   rp_operand a, rp_operand b) {
+  rp_operation *operation = rp_emit(r->code, opcode, &result.variable, 1, (rp_operand[]){a, b}, 2);
+  operation->bits = (uint8_t)bits;
+  operation->is_signed = is_signed;
+}
+
+static bool read_binary(rp_reader *r, LLVMValueRef value, rp_opcode opcode, bool is_signed) {
+  int bits = integer_bits(r, value);
+  if (!bits)
+    return false;
+  rp_operands a = input(r, value, 0), b = input(r, value, 1), results = rp_define(r, value);
+  for (int i = 0; i < results.count; i++)
+    assign(r, results.at[i], opcode, bits, is_signed, a.at[i], b.at[i]);
+  return true;
+}
+
+static bool read_comparison(rp_reader *r, LLVMValueRef value) {
+  int bits = integer_bits(r, LLVMGetOperand(value, 0));
+  if (!bits)
+    return false;
+  LLVMIntPredicate p = LLVMGetICmpPredicate(value);
+  bool swaps = p == LLVMIntUGT || p == LLVMIntSGT || p == LLVMIntULE || p == LLVMIntSLE;
+  bool negates =
+      p == LLVMIntNE || p == LLVMIntUGE || p == LLVMIntSGE || p == LLVMIntULE || p == LLVMIntSLE;
+  rp_opcode opcode = p == LLVMIntEQ || p == LLVMIntNE ? RP_EQUAL : RP_LESS;
+  rp_operands a = input(r, value, swaps), b = input(r, value, !swaps), results = {0};
+  for (int i = 0; i < a.count; i++) {
+    rp_operand result = rp_emit_binary(r->code, opcode, bits, p >= LLVMIntSGT, a.at[i], b.at[i]);
+    if (negates)
+      result = rp_emit_binary(r->code, RP_XOR, 1, false, result, rp_constant(1));
+    RP_PUSH(r->arena, results, result);
+  }
+  rp_bind(r, value, results);
+  return true;
+}
+
+static void read_select(rp_reader *r, LLVMValueRef value) {
+  rp_operands conditions = input(r, value, 0), a = input(r, value, 1), b = input(r, value, 2);
+  rp_operands results = rp_define(r, value);
+  for (int i = 0; i < results.count; i++)
+    rp_emit(r->code, RP_SELECT, &results.at[i].variable, 1,
+            (rp_operand[]){conditions.at[conditions.count > 1 ? i : 0], a.at[i], b.at[i]}, 3);
+}
+
+static rp_operand sign_extended(rp_reader *r, rp_operand value, int bits) {
+  if (bits == 64)
+    return value;
+  if (value.variable < 0) {
+    uint64_t sign = (uint64_t)1 << (bits - 1);
+    return rp_constant((value.constant ^ sign) - sign);
+  }
+  int result = rp_new_variable(r->code, 0);
+  rp_emit_move(r->code, result, value, bits, true);
+  return rp_variable(result);
+}
+
+static bool read_resize(rp_reader *r, LLVMValueRef value, bool is_signed) {
+  int from = integer_bits(r, LLVMGetOperand(value, 0)), to = integer_bits(r, value);
+  if (!from || !to)
+    return false;
+  rp_operands inputs = input(r, value, 0);
+  if (from == to) {
+    rp_bind(r, value, inputs);
+    return true;
+  }
+  rp_operands results = rp_define(r, value);
+  for (int i = 0; i < results.count; i++) {
+    rp_operand wide = is_signed ? sign_extended(r, inputs.at[i], from) : inputs.at[i];
+    if (wide.variable < 0)
+      results.at[i] = rp_constant(rp_truncate(wide.constant, to));
+    else
+      rp_emit_move(r->code, results.at[i].variable, wide, to, false);
+  }
+  return true;
+}
+
+// A generic pointer into shared memory is not trusted, so that no load through a copy of it passes
+// for one from memory that no other thread writes.
+static bool read_space_cast(rp_reader *r, LLVMValueRef cast) {
+  if (!rp_is_shared_pointer(rp_base_of(cast)) && !rp_is_shared_pointer(LLVMGetOperand(cast, 0)))
+    return read_resize(r, cast, false);
+  if (rp_is_shared_pointer(cast)) {
+    rp_operand address = rp_address_from_base(r, cast);
+    rp_emit_move(r->code, rp_define(r, cast).at[0].variable, address, integer_bits(r, cast), false);
+  } else {
+    rp_emit_whole(r, RP_OPAQUE, cast, 1);
+  }
+  return true;
+}
+
+rp_operand rp_add(rp_reader *r, rp_operand a, rp_operand b) {
+  if (a.variable < 0 && b.variable < 0)
+    return rp_constant(a.constant + b.constant);
+  if (a.variable < 0 && !a.constant)
+    return b;
+  return b.variable < 0 && !b.constant ? a : rp_emit_binary(r->code, RP_ADD, 64, false, a, b);
+}
+
+rp_operand rp_element_offset(rp_reader *r, LLVMValueRef gep) {
+  LLVMTypeRef type = LLVMGetGEPSourceElementType(gep);
+  rp_operand offset = rp_constant(0);
+  for (int i = 1; i < LLVMGetNumOperands(gep); i++) {
+    LLVMValueRef index = LLVMGetOperand(gep, (unsigned)i);
+    rp_operand step = rp_operand_of(r, index);
+    if (i > 1 && LLVMGetTypeKind(type) == LLVMStructTypeKind) {
+      unsigned field = (unsigned)step.constant;
+      offset = rp_add(r, offset, rp_constant(LLVMOffsetOfElement(r->data, type, field)));
+      type = LLVMStructGetTypeAtIndex(type, field);
+      continue;
+    }
+    if (i > 1)
+      type = LLVMGetElementType(type);
+    uint64_t stride = LLVMABISizeOfType(r->data, type);
+    int bits = integer_bits(r, index);
+    step = sign_extended(r, step, bits ? bits : 64);
+    if (step.variable < 0)
+      step.constant *= stride;
+    else if (stride != 1)
+      step = rp_emit_binary(r->code, RP_MULTIPLY, 64, false, step, rp_constant(stride));
+    offset = rp_add(r, offset, step);
+  }
+  return offset;
+}
+
+static bool read_address(rp_reader *r, LLVMValueRef gep) {
+  int bits = integer_bits(r, gep);
+  if (!bits || LLVMGetTypeKind(LLVMTypeOf(gep)) != LLVMPointerTypeKind)
+    return false;
+  rp_operand base = input(r, gep, 0).at[0], offset = rp_element_offset(r, gep);
+  rp_operands result = rp_define(r, gep);
+  if (base.variable < 0 && offset.variable < 0)
+    result.at[0] = rp_constant(rp_truncate(base.constant + offset.constant, bits));
+  else
+    assign(r, result.at[0], RP_ADD, bits, false, base, offset);
+  return true;
+}
+
+// The index of the first scalar of the member that an extractvalue or insertvalue names.
+static int member_position(rp_reader *r, LLVMValueRef value) {
+  LLVMTypeRef type = LLVMTypeOf(LLVMGetOperand(value, 0));
+  int position = 0;
+  for (unsigned level = 0; level < LLVMGetNumIndices(value); level++) {
+    unsigned index = LLVMGetIndices(value)[level];
+    if (LLVMGetTypeKind(type) == LLVMStructTypeKind) {
+      for (unsigned field = 0; field < index; field++)
+        position += rp_layout_of(r, LLVMStructGetTypeAtIndex(type, field))->scalars.count;
+      type = LLVMStructGetTypeAtIndex(type, index);
+    } else {
+      type = LLVMGetElementType(type);
+      position += (int)index * rp_layout_of(r, type)->scalars.count;
+    }
+  }
+  return position;
+}
+
+static bool read_member(rp_reader *r, LLVMValueRef value, bool is_vector, bool inserts) {
+  if (layout_of_value(r, LLVMGetOperand(value, 0))->is_lumped)
+    return false;
+  rp_operands whole = input(r, value, 0);
+  rp_operand position = is_vector ? input(r, value, inserts ? 2 : 1).at[0]
+                                  : rp_constant((uint64_t)member_position(r, value));
+  if (position.variable >= 0 || position.constant >= (uint64_t)whole.count)
+    return false;
+  if (!inserts) {
+    rp_bind(r, value,
+            rp_slice(whole, (int)position.constant, layout_of_value(r, value)->scalars.count));
+    return true;
+  }
+  rp_operands member = input(r, value, 1);
+  rp_operands result = {RP_NEW(r->arena, rp_operand, whole.count), whole.count, whole.count};
+  memcpy(result.at, whole.at, (size_t)whole.count * sizeof *whole.at);
+  for (int i = 0; i < member.count; i++)
+    result.at[(int)position.constant + i] = member.at[i];
+  rp_bind(r, value, result);
+  return true;
+}
+
+static bool read_shuffle(rp_reader *r, LLVMValueRef value) {
+  if (!LLVMIsAInstruction(value) || layout_of_value(r, value)->is_lumped ||
+      layout_of_value(r, LLVMGetOperand(value, 0))->is_lumped)
+    return false;
+  rp_operands both = rp_inputs_of(r, value, 2), result = {0};
+  for (unsigned i = 0; i < LLVMGetNumMaskElements(value); i++) {
+    int from = LLVMGetMaskValue(value, i);
+    RP_PUSH(r->arena, result, from < 0 ? rp_variable(r->undefined) : both.at[from]);
+  }
+  rp_bind(r, value, result);
+  return true;
+}
+
+static bool read_exactly(rp_reader *r, LLVMValueRef value, LLVMOpcode opcode) {
+  for (int i = 0; i < RP_COUNT_OF(BINARIES); i++)
+    if (BINARIES[i].llvm == opcode)
+      return read_binary(r, value, BINARIES[i].opcode, BINARIES[i].is_signed);
+  switch (opcode) {
+  case LLVMICmp: return read_comparison(r, value);
+  case LLVMSelect: read_select(r, value); return true;
+  case LLVMTrunc:
+  case LLVMZExt:
+  case LLVMSExt:
+  case LLVMPtrToInt:
+  case LLVMIntToPtr: return read_resize(r, value, opcode == LLVMSExt);
+  case LLVMAddrSpaceCast: return read_space_cast(r, value);
+  case LLVMFreeze:
+  case LLVMBitCast:
+    rp_bind(
+        r, value,
+        rp_regroup(r, input(r, value, 0), LLVMTypeOf(LLVMGetOperand(value, 0)), LLVMTypeOf(value)));
+    return true;
+  case LLVMGetElementPtr: return read_address(r, value);
+  case LLVMExtractValue:
+  case LLVMInsertValue: return read_member(r, value, false, opcode == LLVMInsertValue);
+  case LLVMExtractElement:
+  case LLVMInsertElement: return read_member(r, value, true, opcode == LLVMInsertElement);
+  case LLVMShuffleVector: return read_shuffle(r, value);
+  default: return false;
+  }
+}
+
+// Equal tags promise equal results from equal operands.
+static uint64_t tag_of(LLVMValueRef value, LLVMOpcode opcode) {
+  bool hides_inputs = opcode == LLVMGetElementPtr || opcode == LLVMExtractValue ||
+                      opcode == LLVMInsertValue || opcode == LLVMShuffleVector;
+  if (hides_inputs || !LLVMGetNumOperands(value))
+    return rp_key(value);
+  uint64_t predicate = opcode == LLVMFCmp   ? (uint64_t)LLVMGetFCmpPredicate(value)
+                       : opcode == LLVMICmp ? (uint64_t)LLVMGetICmpPredicate(value)
+                                            : 0;
+  return rp_mix(rp_mix(opcode, predicate),
+                rp_mix(rp_key(LLVMTypeOf(value)), rp_key(LLVMTypeOf(LLVMGetOperand(value, 0)))));
+}
+
+void rp_read_expression(rp_reader *r, LLVMValueRef value) {
+  LLVMOpcode opcode = rp_opcode_of(value);
+  if (!read_exactly(r, value, opcode))
+    rp_emit_whole(r, RP_PURE, value, LLVMGetNumOperands(value))->tag = tag_of(value, opcode);
+}
+
+// The optimiser makes rotations out of sparse switches.
+static void read_funnel(rp_reader *r, rp_operand result, const rp_operand *in, int bits,
+                        bool is_left) {
+  rp_code *code = r->code;
+  rp_operand width = rp_constant((uint64_t)bits);
+  rp_operand amount = rp_emit_binary(code, RP_REMAINDER, 64, false, in[2], width);
+  rp_operand rest = rp_emit_binary(code, RP_SUBTRACT, 64, false, width, amount);
+  rp_operand high =
+      rp_emit_binary(code, RP_SHIFT_LEFT, bits, false, in[0], is_left ? amount : rest);
+  rp_operand low =
+      rp_emit_binary(code, RP_SHIFT_RIGHT, bits, false, in[1], is_left ? rest : amount);
+  assign(r, result, RP_OR, bits, false, high, low);
+}
+
+static bool read_scalar_intrinsic(rp_reader *r, LLVMValueRef call, const char *name) {
+  rp_code *code = r->code;
+  if (!LLVMGetNumArgOperands(call))
+    return false;
+  int bits = integer_bits(r, call), input_bits = integer_bits(r, LLVMGetOperand(call, 0));
+  if (!bits || !input_bits || LLVMGetTypeKind(LLVMTypeOf(call)) != LLVMIntegerTypeKind)
+    return false;
+  const rp_operand *in = rp_inputs_of(r, call, (int)LLVMGetNumArgOperands(call)).at;
+  rp_operand result = rp_define(r, call).at[0];
+  if (rp_has_prefix(name, "fshl.") || rp_has_prefix(name, "fshr.")) {
+    read_funnel(r, result, in, bits, name[3] == 'l');
+  } else if (rp_has_prefix(name, "abs.")) {
+    assign(r, result, RP_MAXIMUM, bits, true, in[0],
+           rp_emit_binary(code, RP_SUBTRACT, bits, false, rp_constant(0), in[0]));
+  } else if (rp_has_prefix(name, "usub.sat.")) {
+    assign(r, result, RP_SUBTRACT, bits, false,
+           rp_emit_binary(code, RP_MAXIMUM, bits, false, in[0], in[1]), in[1]);
+  } else if (rp_has_prefix(name, "scmp.") || rp_has_prefix(name, "ucmp.")) {
+    rp_operand above = rp_emit_binary(code, RP_LESS, input_bits, *name == 's', in[1], in[0]);
+    rp_operand below = rp_emit_binary(code, RP_LESS, input_bits, *name == 's', in[0], in[1]);
+    assign(r, result, RP_SUBTRACT, bits, false, above, below);
+  } else {
+    return false;
+  }
+  return true;
+}
+
+bool rp_read_integer_intrinsic(rp_reader *r, LLVMValueRef call, const char *name) {
+  if (rp_has_prefix(name, "smin.") || rp_has_prefix(name, "umin."))
+    return read_binary(r, call, RP_MINIMUM, *name == 's');
+  if (rp_has_prefix(name, "smax.") || rp_has_prefix(name, "umax."))
+    return read_binary(r, call, RP_MAXIMUM, *name == 's');
+  return read_scalar_intrinsic(r, call, name);
+}

@@ -1,0 +1,225 @@
+// Intrinsics. Those that matter to the analysis are spelt out as PTX and given to the PTX reader,
+// so that their meaning is written once. The rest are judged by their attributes.
+#include "llvm/reader.h"
+
+typedef struct {
+  const char *name; // after "llvm.nvvm."; it matches a longer name at a dot, and the first one wins
+  const char *ptx;  // $N counts the results and then the arguments; @ lists all the arguments
+} spelling;
+
+static const spelling SPELLINGS[] = {
+    {"barrier.cluster.arrive", "barrier.cluster.arrive;"},
+    {"barrier.cluster.wait", "barrier.cluster.wait;"},
+    {"barrier.cta.sync", "barrier.sync @;"},
+    {"barrier.cta.arrive", "barrier.arrive @;"},
+    {"barrier.cta.red.and", "barrier.red.and.pred $0, @;"},
+    {"barrier.cta.red.or", "barrier.red.or.pred $0, @;"},
+    {"barrier.cta.red.popc", "barrier.red.popc.u32 $0, @;"},
+    {"barrier", "barrier.sync @;"},
+    {"bar.sync", "bar.sync @;"},
+    {"barrier0.and", "bar.red.and.pred $0, 0, @;"},
+    {"barrier0.or", "bar.red.or.pred $0, 0, @;"},
+    {"barrier0.popc", "bar.red.popc.u32 $0, 0, @;"},
+    {"barrier0", "bar.sync 0;"},
+
+    {"shfl.sync.idx.i32p", "shfl.sync.idx.b32 $0|$1, $3, $4, $5, $2;"},
+    {"shfl.sync.idx.i32", "shfl.sync.idx.b32 $0, $2, $3, $4, $1;"},
+    {"shfl.sync.idx.f32", "shfl.sync.idx.b32 $0, $2, $3, $4, $1;"},
+    {"shfl.sync.bfly.i32", "shfl.sync.bfly.b32 $0, $2, $3, $4, $1;"},
+    {"shfl.sync.up.i32", "shfl.sync.up.b32 $0, $2, $3, $4, $1;"},
+    {"shfl.sync.down.i32", "shfl.sync.down.b32 $0, $2, $3, $4, $1;"},
+    {"vote.all.sync", "vote.sync.all.pred $0, $2, $1;"},
+    {"vote.any.sync", "vote.sync.any.pred $0, $2, $1;"},
+    {"vote.uni.sync", "vote.sync.uni.pred $0, $2, $1;"},
+    {"vote.ballot.sync", "vote.sync.ballot.b32 $0, $2, $1;"},
+    {"redux.sync.min", "redux.sync.min.s32 $0, @;"},
+    {"redux.sync.max", "redux.sync.max.s32 $0, @;"},
+    {"redux.sync.umin", "redux.sync.min.u32 $0, @;"},
+    {"redux.sync.umax", "redux.sync.max.u32 $0, @;"},
+    {"redux.sync.and", "redux.sync.and.b32 $0, @;"},
+    {"redux.sync.or", "redux.sync.or.b32 $0, @;"},
+    {"elect.sync", "elect.sync $0|$1, $2;"},
+
+    {"mbarrier.test.wait", "mbarrier.test_wait.b64 $0, [$1], $2;"},
+    {"mbarrier.try.wait", "mbarrier.try_wait.b64 $0, [$1], $2;"},
+    {"mbarrier.init", "mbarrier.init.b64 [$0], $1;"},
+    {"griddepcontrol.wait", "griddepcontrol.wait;"},
+    {"cp.async.bulk.tensor.g2s.cta", "cp.async.bulk.tensor.1d.shared::cta.global"
+                                     ".mbarrier::complete_tx::bytes [$0], [$2, {$3}], [$1];"},
+    {"cp.async.bulk.tensor.g2s", "cp.async.bulk.tensor.1d.shared::cluster.global"
+                                 ".mbarrier::complete_tx::bytes [$0], [$2, {$3}], [$1];"},
+    {"cp.async.bulk.global.to.shared.cta",
+     "cp.async.bulk.shared::cta.global.mbarrier::complete_tx::bytes [$0], [$2], $3, [$1];"},
+    {"cp.async.bulk.global.to.shared.cluster",
+     "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [$0], [$2], $3, [$1];"},
+    {"tcgen05.alloc.shared", "tcgen05.alloc.cta_group::1.sync.aligned.shared::cta.b32 [$0], $1;"},
+    {"tcgen05.alloc", "tcgen05.alloc.cta_group::1.sync.aligned.b32 [$0], $1;"},
+
+    {"prmt.f4e", NULL},
+    {"prmt.b4e", NULL},
+    {"prmt.rc8", NULL},
+    {"prmt.rc16", NULL},
+    {"prmt.ecl", NULL},
+    {"prmt.ecr", NULL},
+    {"prmt", "prmt.b32 $0, @;"},
+    {"mulhi.ui", "mul.hi.u32 $0, @;"},
+    {"mulhi.i", "mul.hi.s32 $0, @;"},
+    {"exit", "exit;"},
+};
+
+static const char *const IGNORED[] = {
+    "dbg", "lifetime", "assume", "invariant.end", "experimental.noalias", "fake.use", NULL};
+static const char *const IDENTITIES[] = {"expect", "nvvm.internal.addrspace.wrap", "nvvm.ptr",
+                                         "launder.invariant.group", NULL};
+// Their attributes say that they write through a pointer, but no load can read what they write.
+static const char *const WRITE_NO_DATA[] = {"nvvm.mbarrier",
+                                            "nvvm.cp.async.mbarrier",
+                                            "nvvm.cp.async.bulk.tensor.s2g",
+                                            "nvvm.cp.async.bulk.tensor.reduce",
+                                            "nvvm.cp.async.bulk.tensor.prefetch",
+                                            "nvvm.fence",
+                                            "nvvm.prefetch",
+                                            "nvvm.tcgen05",
+                                            "invariant.start",
+                                            NULL};
+
+// Returns what follows `family` and a dot in `name`, or null if the name is of another family.
+static const char *after(const char *name, const char *family) {
+  size_t size = strlen(family);
+  if (strncmp(name, family, size) != 0 || (name[size] && name[size] != '.'))
+    return NULL;
+  return name + size + (name[size] == '.');
+}
+
+static bool is_among(const char *name, const char *const *families) {
+  while (*families && !after(name, *families))
+    families++;
+  return *families;
+}
+
+static void list_operands(rp_text *text, int first, int end) {
+  for (int i = first; i < end; i++)
+    rp_append(text, "%s$%d", i > first ? ", " : "", i);
+}
+
+static void read_as_ptx(rp_reader *r, LLVMValueRef call, const char *ptx) {
+  rp_operands inputs = rp_inputs_of(r, call, (int)LLVMGetNumArgOperands(call));
+  rp_operands results = rp_define(r, call), all = {0};
+  for (int i = 0; i < results.count + inputs.count; i++)
+    RP_PUSH(r->arena, all, i < results.count ? results.at[i] : inputs.at[i - results.count]);
+  rp_text text = {.arena = r->arena};
+  size_t plain = strcspn(ptx, "@");
+  rp_append_bytes(&text, ptx, plain);
+  if (ptx[plain]) {
+    list_operands(&text, results.count, all.count);
+    rp_append(&text, "%s", ptx + plain + 1);
+  }
+  int first = r->code->operations.count;
+  const rp_origin *origin = r->code->origin;
+  rp_read_statements(r, text.at, text.size, all);
+  // The text is not in the module, so the origin is the call itself: an anchor, up to any label.
+  for (int i = first; i < r->code->operations.count; i++) {
+    if (r->code->operations.at[i].opcode >= RP_LABEL)
+      break;
+    r->code->operations.at[i].origin = origin;
+  }
+}
+
+// "cluster.ctaid.x" is %cluster_ctaid.x, and "lanemask.eq" is %lanemask_eq.
+static void read_special_register(rp_reader *r, LLVMValueRef call, const char *name) {
+  if (strcmp(name, "warpsize") == 0) {
+    rp_define(r, call).at[0] = rp_constant(RP_WARP_THREADS);
+    return;
+  }
+  char *special = rp_copy(r->arena, name, strlen(name));
+  for (char *c = special; *c; c++)
+    if (c[0] == '.' && c[1] && c[2])
+      *c = '_';
+  int bits = rp_layout_of(r, LLVMTypeOf(call))->scalars.at[0].bits;
+  read_as_ptx(r, call,
+              rp_format(r->arena, "mov.%s $0, %%%s;",
+                        bits == 1    ? "pred"
+                        : bits == 64 ? "u64"
+                                     : "u32",
+                        special));
+}
+
+// The arguments are an address, for some shapes an offset, a store's vector, and a flag.
+static void read_tensor_memory(rp_reader *r, LLVMValueRef call, const char *shape, bool loads) {
+  unsigned arguments = LLVMGetNumArgOperands(call);
+  LLVMValueRef vector = loads ? call : LLVMGetOperand(call, arguments - 2);
+  int count = rp_layout_of(r, LLVMTypeOf(vector))->scalars.count;
+  rp_text text = {.arena = r->arena};
+  if (loads) {
+    rp_append(&text, "tcgen05.ld.sync.aligned.%s.b32 {", shape);
+    list_operands(&text, 0, count);
+    rp_append(&text, "}, [$%d];", count);
+  } else {
+    rp_append(&text, "tcgen05.st.sync.aligned.%s.b32 [$0], {", shape);
+    list_operands(&text, (int)arguments - 2, (int)arguments - 2 + count);
+    rp_append(&text, "};");
+  }
+  read_as_ptx(r, call, text.at);
+}
+
+static bool read_nvvm(rp_reader *r, LLVMValueRef call, const char *name) {
+  const char *rest;
+  if ((rest = after(name, "setmaxnreg"))) {
+    rp_emit_whole(r, RP_SITE, call, 1)->tag = after(rest, "inc") != NULL;
+  } else if ((rest = after(name, "read.ptx.sreg"))) {
+    read_special_register(r, call, rest);
+  } else if (after(name, "is_explicit_cluster")) {
+    read_special_register(r, call, name);
+  } else if ((rest = after(name, "tcgen05.ld")) || (rest = after(name, "tcgen05.st"))) {
+    read_tensor_memory(r, call, rest, after(name, "tcgen05.ld") != NULL);
+  } else if (after(name, "ldg") || after(name, "ldu")) {
+    rp_emit_whole(r, RP_LOAD, call, 1);
+  } else {
+    for (int i = 0; i < RP_COUNT_OF(SPELLINGS); i++) {
+      if (after(name, SPELLINGS[i].name)) {
+        if (SPELLINGS[i].ptx)
+          read_as_ptx(r, call, SPELLINGS[i].ptx);
+        return SPELLINGS[i].ptx;
+      }
+    }
+    return false;
+  }
+  return true;
+}
+
+static void read_by_attributes(rp_reader *r, LLVMValueRef call, LLVMValueRef callee,
+                               const char *name) {
+  // The attribute has two bits for each kind of memory: it reads, and it writes.
+  const uint64_t writes = 0xaaaaaaaa;
+  LLVMAttributeRef memory = rp_attribute(callee, LLVMAttributeFunctionIndex, "memory");
+  uint64_t effects = memory ? LLVMGetEnumAttributeValue(memory) : UINT64_MAX;
+  int count = (int)LLVMGetNumArgOperands(call);
+  bool is_pure = !effects || after(name, "nvvm.shfl") || after(name, "nvvm.redux") ||
+                 after(name, "nvvm.match");
+  if (is_pure)
+    rp_emit_whole(r, RP_PURE, call, count)->tag = rp_key(callee);
+  else
+    rp_emit_whole(r, strstr(name, "atomic") ? RP_POLL : RP_OPAQUE, call, count);
+  if (effects & writes && !is_among(name, WRITE_NO_DATA))
+    rp_clobber_through(r, call, count);
+}
+
+void rp_read_intrinsic(rp_reader *r, LLVMValueRef call, LLVMValueRef callee) {
+  const char *name = rp_name_of(callee) + strlen("llvm.");
+  // The verifier has checked the signature only of those that this LLVM knows.
+  if (!LLVMGetIntrinsicID(callee)) {
+    rp_emit_whole(r, RP_EXTERN_CALL, call, (int)LLVMGetNumArgOperands(call))->name =
+        rp_format(r->arena, "llvm.%s", name);
+  } else if (is_among(name, IGNORED)) {
+    return;
+  } else if (is_among(name, IDENTITIES)) {
+    rp_bind(r, call, rp_inputs_of(r, call, 1));
+  } else if (after(name, "trap") || after(name, "ubsantrap")) {
+    rp_emit_control(r->code, RP_TRAP, 0);
+  } else if (after(name, "memcpy") || after(name, "memmove") || after(name, "memset")) {
+    rp_read_fill(r, call, !after(name, "memset"));
+  } else if (after(name, "nvvm") ? !read_nvvm(r, call, after(name, "nvvm"))
+                                 : !rp_read_integer_intrinsic(r, call, name)) {
+    read_by_attributes(r, call, callee, name);
+  }
+}

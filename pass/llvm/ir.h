@@ -1,0 +1,62 @@
+// Reads an LLVM module into the kernel model, and writes a report's changes back.
+#ifndef RP_LLVM_IR_H
+#define RP_LLVM_IR_H
+
+#include "core/report.h"
+
+#include <llvm-c/Core.h>
+
+typedef RP_VECTOR(LLVMValueRef) rp_ir_values;
+
+typedef struct {
+  const char *name;
+  LLVMMetadataRef scope; // any scope in that file
+} rp_source_file;
+
+typedef struct {
+  rp_module model; // first, so that read_body can find the rest
+  rp_arena *arena;
+  LLVMModuleRef llvm;
+  rp_ir_values functions; // in the model's order
+  rp_map function_index, shared_index, file_index;
+  RP_VECTOR(rp_source_file) files;
+} rp_ir_module;
+
+// The addresses at which LLVM may have cached a function's annotations: see compat.c.
+typedef struct {
+  const LLVMValueRef *at;
+  size_t count;
+  bool is_known;
+} rp_cached_functions;
+
+// Finds the functions and counts their sites; bodies are read on demand. A module for another
+// architecture has no functions. With a null `file`, places use the module's own name.
+rp_ir_module *rp_read_ir(rp_arena *arena, LLVMModuleRef llvm, const char *file);
+// Makes the report's changes, and returns whether there were any. `cached` is null if no pass can
+// have seen the module; otherwise a kernel that gets bounds may be replaced by a new function.
+bool rp_write_ir(rp_ir_module *module, const rp_report *report, const rp_cached_functions *cached);
+
+// Where the user wrote the instruction, or the call that it was inlined from; else `fallback`.
+rp_place rp_place_of(rp_ir_module *module, LLVMValueRef instruction, rp_place fallback);
+// The way back from a place to a DILocation; null if it did not come from debug info.
+LLVMMetadataRef rp_location_of(const rp_ir_module *module, rp_place place);
+
+// The function or inline asm that a call names, behind any alias; else the pointer it goes through.
+LLVMValueRef rp_callee_of(LLVMValueRef call);
+const char *rp_site_intrinsic(bool increases);
+// Calls the intrinsic, or inline asm, which every LLVM can emit for every target.
+void rp_insert_site(LLVMModuleRef llvm, LLVMValueRef before, rp_request request, bool as_asm);
+
+static inline uint64_t rp_key(const void *pointer) {
+  return (uint64_t)(uintptr_t)pointer;
+}
+// LLVM ends a value's name with a NUL.
+static inline const char *rp_name_of(LLVMValueRef value) {
+  size_t size;
+  const char *name = LLVMGetValueName2(value, &size);
+  return size ? name : "";
+}
+// Returns null if the function lacks the attribute.
+const char *rp_string_attribute(rp_arena *arena, LLVMValueRef function, const char *name);
+
+#endif

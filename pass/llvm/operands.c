@@ -1,0 +1,205 @@
+// Types as lists of scalars, and values as lists of operands.
+#include "llvm/reader.h"
+
+// The widest wgmma has 256 results.
+enum { MAX_SCALARS = 1024, REGISTER_BITS = 32 };
+
+static int registers_for(uint64_t bits) {
+  return bits == 1 ? 0 : (int)((bits > INT16_MAX ? INT16_MAX : bits + 31) / REGISTER_BITS);
+}
+
+static void append_member(rp_reader *r, rp_layout *layout, LLVMTypeRef type, uint64_t offset) {
+  const rp_layout *member = rp_layout_of(r, type);
+  layout->is_plain &= member->is_plain;
+  layout->is_lumped |= member->is_lumped || layout->scalars.count > MAX_SCALARS;
+  for (int i = 0; i < member->scalars.count && !layout->is_lumped; i++) {
+    rp_scalar scalar = member->scalars.at[i];
+    scalar.offset += offset;
+    RP_PUSH(r->arena, layout->scalars, scalar);
+  }
+}
+
+// The elements of a vector are packed, in memory and in registers.
+static void list_elements(rp_reader *r, rp_layout *layout, LLVMTypeRef type) {
+  LLVMTypeRef element = LLVMGetElementType(type);
+  uint64_t bits = LLVMSizeOfTypeInBits(r->data, element);
+  layout->is_plain = bits % 8 == 0;
+  for (uint64_t i = 0; i < LLVMGetVectorSize(type) && !layout->is_lumped; i++) {
+    append_member(r, layout, element, i * bits / 8);
+    if (!layout->is_lumped && bits > 1 && bits < REGISTER_BITS && i * bits % REGISTER_BITS)
+      layout->scalars.at[i].registers = 0;
+  }
+}
+
+static void list_scalars(rp_reader *r, rp_layout *layout, LLVMTypeRef type) {
+  LLVMTypeKind kind = LLVMGetTypeKind(type);
+  if (kind == LLVMStructTypeKind) {
+    for (unsigned i = 0; i < LLVMCountStructElementTypes(type); i++)
+      append_member(r, layout, LLVMStructGetTypeAtIndex(type, i),
+                    LLVMOffsetOfElement(r->data, type, i));
+  } else if (kind == LLVMArrayTypeKind) {
+    LLVMTypeRef element = LLVMGetElementType(type);
+    layout->is_lumped = LLVMGetArrayLength2(type) > MAX_SCALARS;
+    for (uint64_t i = 0; i < LLVMGetArrayLength2(type) && !layout->is_lumped; i++)
+      append_member(r, layout, element, i * LLVMABISizeOfType(r->data, element));
+  } else if (kind == LLVMVectorTypeKind) {
+    list_elements(r, layout, type);
+  } else {
+    uint64_t bits = LLVMSizeOfTypeInBits(r->data, type);
+    bool is_integer = kind == LLVMIntegerTypeKind || kind == LLVMPointerTypeKind;
+    layout->is_plain = bits <= 64;
+    RP_PUSH(r->arena, layout->scalars,
+            {0, (int)bits, registers_for(bits), is_integer && layout->is_plain});
+  }
+}
+
+const rp_layout *rp_layout_of(rp_reader *r, LLVMTypeRef type) {
+  int index = rp_map_get(&r->layout_index, rp_key(type));
+  if (index >= 0)
+    return r->layouts.at[index];
+  rp_layout *layout = RP_NEW(r->arena, rp_layout, 1);
+  layout->is_plain = true;
+  if (LLVMGetTypeKind(type) == LLVMScalableVectorTypeKind)
+    layout->is_lumped = true;
+  else if (LLVMTypeIsSized(type))
+    list_scalars(r, layout, type);
+  if (layout->is_lumped) {
+    *layout = (rp_layout){.is_lumped = true};
+    RP_PUSH(r->arena, layout->scalars, {.registers = 1});
+  }
+  rp_map_set(r->arena, &r->layout_index, rp_key(type), r->layouts.count);
+  RP_PUSH(r->arena, r->layouts, layout);
+  return layout;
+}
+
+void rp_bind(rp_reader *r, LLVMValueRef value, rp_operands operands) {
+  rp_map_set(r->arena, &r->value_index, rp_key(value), r->values.count);
+  RP_PUSH(r->arena, r->values, operands);
+}
+
+rp_operands rp_new_variables(rp_reader *r, const rp_layout *layout) {
+  int count = layout->scalars.count;
+  rp_operands operands = {RP_NEW(r->arena, rp_operand, count), count, count};
+  for (int i = 0; i < count; i++)
+    operands.at[i] = rp_variable(rp_new_variable(r->code, layout->scalars.at[i].registers));
+  return operands;
+}
+
+rp_operands rp_define(rp_reader *r, LLVMValueRef value) {
+  rp_operands operands = rp_new_variables(r, rp_layout_of(r, LLVMTypeOf(value)));
+  rp_bind(r, value, operands);
+  return operands;
+}
+
+static rp_operand read_scalar_constant(rp_reader *r, LLVMValueRef value, rp_scalar scalar) {
+  int shared = rp_map_get(&r->module->shared_index, rp_key(value));
+  if (shared >= 0)
+    return rp_shared_address(shared);
+  if (LLVMIsAConstantFP(value) && scalar.bits <= 64) {
+    LLVMContextRef context = LLVMGetModuleContext(r->module->llvm);
+    value = LLVMConstBitCast(value, LLVMIntTypeInContext(context, (unsigned)scalar.bits));
+  }
+  if (LLVMIsAConstantInt(value) && scalar.bits <= 64)
+    return rp_constant(LLVMConstIntGetZExtValue(value));
+  if (LLVMIsAConstantPointerNull(value))
+    return rp_constant(0);
+  return rp_emit_leaf(r->code, RP_PURE, rp_key(value));
+}
+
+// A constant may need operations, and those must be emitted again at each use.
+static rp_operands read_constant(rp_reader *r, LLVMValueRef value) {
+  LLVMTypeRef type = LLVMTypeOf(value);
+  const rp_layout *layout = rp_layout_of(r, type);
+  LLVMTypeKind kind = LLVMGetTypeKind(type);
+  bool has_members =
+      !layout->is_lumped &&
+      (kind == LLVMStructTypeKind || kind == LLVMArrayTypeKind || kind == LLVMVectorTypeKind);
+  rp_operands operands = {0};
+  if (LLVMIsAConstantExpr(value)) {
+    rp_read_expression(r, value);
+    return r->values.at[rp_map_get(&r->value_index, rp_key(value))];
+  }
+  for (unsigned i = 0; operands.count < layout->scalars.count; i++) {
+    if (LLVMIsUndef(value)) {
+      RP_PUSH(r->arena, operands, rp_variable(r->undefined));
+    } else if (!has_members) {
+      rp_scalar scalar = layout->is_lumped ? (rp_scalar){.bits = INT32_MAX} : layout->scalars.at[0];
+      RP_PUSH(r->arena, operands, read_scalar_constant(r, value, scalar));
+    } else if (LLVMGetAggregateElement(value, i)) {
+      rp_operands member = read_constant(r, LLVMGetAggregateElement(value, i));
+      for (int m = 0; m < member.count; m++)
+        RP_PUSH(r->arena, operands, member.at[m]);
+    } else {
+      RP_PUSH(r->arena, operands, rp_emit_leaf(r->code, RP_PURE, rp_mix(rp_key(value), i)));
+    }
+  }
+  return operands;
+}
+
+rp_operands rp_operands_of(rp_reader *r, LLVMValueRef value) {
+  if (LLVMIsAConstant(value))
+    return read_constant(r, value);
+  int index = rp_map_get(&r->value_index, rp_key(value));
+  // Only a phi is met before its definition.
+  return index >= 0 ? r->values.at[index] : rp_define(r, value);
+}
+
+rp_operand rp_operand_of(rp_reader *r, LLVMValueRef value) {
+  rp_operands operands = rp_operands_of(r, value);
+  return operands.count ? operands.at[0] : rp_variable(r->undefined);
+}
+
+rp_operands rp_inputs_of(rp_reader *r, LLVMValueRef value, int count) {
+  rp_operands all = {0};
+  for (int i = 0; i < count; i++) {
+    rp_operands input = rp_operands_of(r, LLVMGetOperand(value, (unsigned)i));
+    for (int s = 0; s < input.count; s++)
+      RP_PUSH(r->arena, all, input.at[s]);
+  }
+  return all;
+}
+
+rp_operation *rp_emit_lists(rp_reader *r, rp_opcode opcode, rp_operands defs, rp_operands uses) {
+  int *variables = RP_NEW(r->arena, int, defs.count);
+  for (int i = 0; i < defs.count; i++)
+    variables[i] = defs.at[i].variable;
+  return rp_emit(r->code, opcode, variables, defs.count, uses.at, uses.count);
+}
+
+rp_operation *rp_emit_whole(rp_reader *r, rp_opcode opcode, LLVMValueRef value, int count) {
+  rp_operands uses = rp_inputs_of(r, value, count);
+  return rp_emit_lists(r, opcode, rp_define(r, value), uses);
+}
+
+static bool is_all_integers(const rp_layout *layout) {
+  return layout->scalars.count && layout->scalars.at[0].is_integer;
+}
+
+// Bits [first, first + bits) of a vector of integers that are `width` wide.
+static rp_operand gather_bits(rp_reader *r, rp_operands pieces, int width, int first, int bits) {
+  rp_operand gathered = rp_constant(0);
+  for (int i = first / width; i < pieces.count && i * width < first + bits; i++) {
+    int shift = i * width - first;
+    rp_operand piece =
+        rp_emit_binary(r->code, shift < 0 ? RP_SHIFT_RIGHT : RP_SHIFT_LEFT, 64, false, pieces.at[i],
+                       rp_constant((uint64_t)rp_max(shift, -shift)));
+    gathered = shift > 0 ? rp_emit_binary(r->code, RP_OR, 64, false, gathered, piece) : piece;
+  }
+  return gathered;
+}
+
+rp_operands rp_regroup(rp_reader *r, rp_operands operands, LLVMTypeRef from, LLVMTypeRef to) {
+  const rp_layout *before = rp_layout_of(r, from), *after = rp_layout_of(r, to);
+  if (before->scalars.count == after->scalars.count && before->is_lumped == after->is_lumped)
+    return operands;
+  rp_operands results = rp_new_variables(r, after);
+  if (!is_all_integers(before) || !is_all_integers(after)) {
+    rp_emit_lists(r, RP_PURE, results, operands)->tag = rp_mix(rp_key(from), rp_key(to));
+    return results;
+  }
+  int width = before->scalars.at[0].bits, bits = after->scalars.at[0].bits;
+  for (int i = 0; i < results.count; i++)
+    rp_emit_move(r->code, results.at[i].variable, gather_bits(r, operands, width, i * bits, bits),
+                 bits, false);
+  return results;
+}

@@ -1,0 +1,116 @@
+// Examines a module in memory, for the plugin and for the public C call.
+#include "llvm/pass.h"
+
+#include "api/report.h"
+#include "core/examine.h"
+#include "core/print.h"
+#include "regpool/regpool-llvm.h"
+#include "llvm/ir.h"
+
+typedef struct {
+  LLVMModuleRef llvm;
+  const rp_host *host; // null for the C call
+  bool changed, host_knows_of_error;
+} job;
+
+unsigned rp_host_major(void) {
+  unsigned major = 0;
+  LLVMGetVersion(&major, NULL, NULL);
+  return major;
+}
+
+static void print_line(const job *j, rp_arena *arena, rp_place place, rp_severity severity,
+                       const char *message) {
+  rp_text line = {.arena = arena};
+  rp_print_place(&line, place);
+  rp_append(&line, ": %s: %s\n", rp_severity_name(severity), message);
+  j->host->print(line.at);
+}
+
+static void tell_host(job *j, const rp_ir_module *module, const rp_kernel_report *kernel) {
+  rp_arena *arena = module->arena;
+  // Clang hides a note that follows no warning, and a remark unless it is asked for.
+  for (int i = 0; i < kernel->edits.count && !kernel->is_quiet; i++) {
+    rp_text text = {.arena = arena};
+    rp_print_edit(&text, kernel, &kernel->edits.at[i]);
+    rp_place place = kernel->edits.at[i].place;
+    print_line(j, arena, place.file ? place : kernel->place, RP_NOTE, text.at);
+  }
+  for (int i = 0; i < kernel->findings.count; i++) {
+    const rp_finding *finding = &kernel->findings.at[i];
+    rp_place place = finding->place.file ? finding->place : kernel->place;
+    bool is_error = finding->severity == RP_ERROR;
+    rp_text text = {.arena = arena};
+    rp_print_finding(&text, kernel, finding, false);
+    if (finding->severity != RP_NOTE &&
+        j->host->diagnose(module->functions.at[kernel->function], rp_location_of(module, place),
+                          is_error, text.at))
+      j->host_knows_of_error |= is_error;
+    else
+      print_line(j, arena, place, finding->severity, text.at);
+  }
+}
+
+static const char *examine(const rp_ir_module *module, const rp_options *options,
+                           regpool_report *report) {
+  report->report.file = module->model.file;
+  return rp_examine(&module->model, options, &(rp_evidence){0}, &report->report);
+}
+
+static const char *repair(regpool_report *report, const rp_options *options, void *context) {
+  job *j = context;
+  if (!j->llvm)
+    return "the module is null";
+  rp_ir_module *module = rp_read_ir(&report->arena, j->llvm, NULL);
+  const char *failure = examine(module, options, report);
+  if (failure)
+    return failure;
+  rp_cached_functions cached = {0};
+  if (j->host) {
+    for (int k = 0; k < report->report.kernels.count; k++)
+      tell_host(j, module, &report->report.kernels.at[k]);
+    cached = (rp_cached_functions){j->host->first_functions, j->host->first_function_count, true};
+  }
+  j->changed = rp_write_ir(module, &report->report, &cached);
+  return NULL;
+}
+
+int regpool_run_on_module(LLVMModuleRef module, const char *options, regpool_report **report) {
+  return rp_run(options, report, &(job){.llvm = module}, repair);
+}
+
+bool rp_run_pass(LLVMModuleRef module, const char *options, const rp_host *host) {
+  job j = {.llvm = module, .host = host};
+  regpool_report *report;
+  int status = rp_run(options, &report, &j, repair);
+  // Only now, when every finding has been printed.
+  if (status == REGPOOL_FAILED)
+    host->fail(module, regpool_report_failure(report));
+  else if (status == REGPOOL_ERRORS && !j.host_knows_of_error)
+    host->fail(module, "the errors above remain");
+  regpool_report_free(report);
+  return j.changed;
+}
+
+static const char *print(regpool_report *report, const rp_options *options, void *context) {
+  const job *j = context;
+  rp_options as_it_is = *options;
+  as_it_is.check = true;
+  const char *failure = examine(rp_read_ir(&report->arena, j->llvm, NULL), &as_it_is, report);
+  for (int k = 0; !failure && k < report->report.kernels.count; k++) {
+    rp_text text = {.arena = &report->arena};
+    rp_print_analysis(&text, &report->report.kernels.at[k]);
+    j->host->print(text.at);
+  }
+  return failure;
+}
+
+void rp_run_printer(LLVMModuleRef module, const char *options, const rp_host *host) {
+  regpool_report *report;
+  if (rp_run(options, &report, &(job){.llvm = module, .host = host}, print) == REGPOOL_FAILED) {
+    host->print("warning: regpool: ");
+    host->print(regpool_report_failure(report));
+    host->print("\n");
+  }
+  regpool_report_free(report);
+}

@@ -1,0 +1,35 @@
+// The pass, as plugin.cpp calls it. This header is C++ too.
+#ifndef RP_LLVM_PASS_H
+#define RP_LLVM_PASS_H
+
+#include <llvm-c/Types.h>
+#include <stdbool.h>
+#include <stddef.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct {
+  // Offers a finding to the host's own diagnostics; false if it has none. `location` may be null.
+  bool (*diagnose)(LLVMValueRef kernel, LLVMMetadataRef location, bool is_error, const char *text);
+  void (*print)(const char *text);
+  // Fails the compile. In opt it does not return.
+  void (*fail)(LLVMModuleRef module, const char *text);
+  // The functions that the pipeline started with. Some may have been deleted since.
+  const LLVMValueRef *first_functions;
+  size_t first_function_count;
+} rp_host;
+
+// The major version of the LLVM in this process, which need not be the one compiled against.
+unsigned rp_host_major(void);
+// Returns whether the module changed.
+bool rp_run_pass(LLVMModuleRef module, const char *options, const rp_host *host);
+// print<regpool>: changes nothing, and never fails.
+void rp_run_printer(LLVMModuleRef module, const char *options, const rp_host *host);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,132 @@
+// What the parts of the IR reader share while they read one function.
+//
+// An IR value is a list of operands, one for each scalar in its type. Blocks are read in reverse
+// post-order, so an instruction that only renames scalars (extractvalue, most casts) emits nothing
+// and shares its input's operands. A number is always held zero-extended from its width.
+#ifndef RP_LLVM_READER_H
+#define RP_LLVM_READER_H
+
+#include "llvm/ir.h"
+
+#include <llvm-c/Target.h>
+#include <string.h>
+
+enum {
+  RP_GENERIC_SPACE = 0,
+  RP_SHARED_SPACE = 3,
+  RP_CLUSTER_SPACE = 7,
+};
+
+typedef struct {
+  uint64_t offset; // in bytes
+  int bits, registers;
+  bool is_integer; // or a pointer; at most 64 bits wide
+} rp_scalar;
+
+typedef struct {
+  RP_VECTOR(rp_scalar) scalars;
+  bool is_lumped; // it has too many scalars to list, and one stands for them all
+  bool is_plain;  // each scalar has bytes of its own in memory, eight at most
+} rp_layout;
+
+// Memory whose scalars are operands: a promoted alloca, or a constant table.
+typedef struct {
+  const rp_layout *layout;
+  rp_operands slots;
+} rp_object;
+
+typedef struct {
+  rp_ir_module *module;
+  rp_code *code;
+  rp_arena *arena;
+  LLVMValueRef function;
+  int index; // of the function
+  LLVMTargetDataRef data;
+  rp_map layout_index, value_index, object_index, labels, read_only;
+  RP_VECTOR(const rp_layout *) layouts;
+  RP_VECTOR(rp_operands) values;
+  RP_VECTOR(rp_object) objects;
+  int undefined; // a variable that is never set
+  const char *error;
+} rp_reader;
+
+// body.c
+const char *rp_read_ir_body(const rp_module *module, int function, rp_code *code);
+// From here to the next instruction, no writer can insert a site.
+void rp_leave_anchor(rp_reader *r);
+
+// operands.c
+const rp_layout *rp_layout_of(rp_reader *r, LLVMTypeRef type);
+rp_operands rp_operands_of(rp_reader *r, LLVMValueRef value);
+rp_operand rp_operand_of(rp_reader *r, LLVMValueRef value);
+// The operands of the value's first `count` IR operands, in one list.
+rp_operands rp_inputs_of(rp_reader *r, LLVMValueRef value, int count);
+void rp_bind(rp_reader *r, LLVMValueRef value, rp_operands operands);
+rp_operands rp_new_variables(rp_reader *r, const rp_layout *layout);
+// Binds new variables to the value.
+rp_operands rp_define(rp_reader *r, LLVMValueRef value);
+rp_operation *rp_emit_lists(rp_reader *r, rp_opcode opcode, rp_operands defs, rp_operands uses);
+// Emits one operation from the value's first `count` IR operands to its results.
+rp_operation *rp_emit_whole(rp_reader *r, rp_opcode opcode, LLVMValueRef value, int count);
+// The same bits, divided into scalars in another way.
+rp_operands rp_regroup(rp_reader *r, rp_operands operands, LLVMTypeRef from, LLVMTypeRef to);
+
+static inline rp_operands rp_slice(rp_operands operands, int first, int count) {
+  return (rp_operands){operands.at + first, count, count};
+}
+static inline LLVMOpcode rp_opcode_of(LLVMValueRef value) {
+  return LLVMIsAConstantExpr(value) ? LLVMGetConstOpcode(value) : LLVMGetInstructionOpcode(value);
+}
+
+// expressions.c
+// Reads an instruction or constant expression that has no effect.
+void rp_read_expression(rp_reader *r, LLVMValueRef value);
+// Reads a call of llvm.`name` if that is integer arithmetic.
+bool rp_read_integer_intrinsic(rp_reader *r, LLVMValueRef call, const char *name);
+// Folds constants.
+rp_operand rp_add(rp_reader *r, rp_operand a, rp_operand b);
+// What a getelementptr adds to its pointer. Emits nothing if that is a constant.
+rp_operand rp_element_offset(rp_reader *r, LLVMValueRef gep);
+
+// objects.c
+// The value that a pointer is derived from by offsets and casts.
+LLVMValueRef rp_base_of(LLVMValueRef pointer);
+rp_operand rp_offset_from_base(rp_reader *r, LLVMValueRef pointer);
+rp_operand rp_address_from_base(rp_reader *r, LLVMValueRef pointer);
+// Null unless the base's memory is held in operands.
+const rp_object *rp_object_at(rp_reader *r, LLVMValueRef base);
+// The layout in which a byval parameter is passed as scalars, or null.
+const rp_layout *rp_passed_layout(rp_reader *r, LLVMValueRef function, unsigned parameter);
+void rp_read_alloca(rp_reader *r, LLVMValueRef alloca);
+void rp_read_parameters(rp_reader *r);
+
+// memory.c
+void rp_load(rp_reader *r, LLVMValueRef pointer, const rp_layout *layout, rp_operands results);
+void rp_read_load(rp_reader *r, LLVMValueRef load);
+void rp_read_store(rp_reader *r, LLVMValueRef store);
+// memcpy and memmove, or memset.
+void rp_read_fill(rp_reader *r, LLVMValueRef call, bool copies);
+// Emits RP_CLOBBER if one of the first `count` IR operands may point into shared memory.
+void rp_clobber_through(rp_reader *r, LLVMValueRef instruction, int count);
+
+// calls.c
+void rp_read_call(rp_reader *r, LLVMValueRef call);
+void rp_read_statements(rp_reader *r, const char *text, size_t size, rp_operands operands);
+
+// intrinsics.c
+void rp_read_intrinsic(rp_reader *r, LLVMValueRef call, LLVMValueRef callee);
+
+static inline bool rp_is_shared_pointer(LLVMValueRef value) {
+  LLVMTypeRef type = LLVMTypeOf(value);
+  return LLVMGetTypeKind(type) == LLVMPointerTypeKind &&
+         LLVMGetPointerAddressSpace(type) == RP_SHARED_SPACE;
+}
+static inline bool rp_has_prefix(const char *text, const char *prefix) {
+  return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+static inline LLVMAttributeRef rp_attribute(LLVMValueRef function, int index, const char *name) {
+  return LLVMGetEnumAttributeAtIndex(function, (LLVMAttributeIndex)index,
+                                     LLVMGetEnumAttributeKindForName(name, strlen(name)));
+}
+
+#endif

@@ -1,0 +1,163 @@
+// Makes a report's changes in the module.
+#include "ptx/ptx.h"
+#include "llvm/compat.h"
+
+#include <llvm-c/DebugInfo.h>
+#include <string.h>
+
+typedef RP_VECTOR(rp_change) changes;
+
+static LLVMTypeRef site_type(LLVMContextRef context) {
+  LLVMTypeRef count = LLVMInt32TypeInContext(context);
+  return LLVMFunctionType(LLVMVoidTypeInContext(context), &count, 1, false);
+}
+
+static LLVMValueRef site_callee(LLVMModuleRef llvm, bool increases, bool as_asm) {
+  LLVMTypeRef type = site_type(LLVMGetModuleContext(llvm));
+  if (as_asm) {
+    const char *text =
+        increases ? "setmaxnreg.inc.sync.aligned.u32 $0;" : "setmaxnreg.dec.sync.aligned.u32 $0;";
+    return LLVMGetInlineAsm(type, text, strlen(text), "n", 1, true, false, LLVMInlineAsmDialectATT,
+                            false);
+  }
+  const char *name = rp_site_intrinsic(increases);
+  return LLVMGetIntrinsicDeclaration(llvm, LLVMLookupIntrinsicID(name, strlen(name)), NULL, 0);
+}
+
+void rp_insert_site(LLVMModuleRef llvm, LLVMValueRef before, rp_request request, bool as_asm) {
+  LLVMContextRef context = LLVMGetModuleContext(llvm);
+  LLVMValueRef count = LLVMConstInt(LLVMInt32TypeInContext(context), (unsigned)request.count, 0);
+  LLVMBuilderRef builder = LLVMCreateBuilderInContext(context);
+  LLVMPositionBuilderBefore(builder, before);
+  LLVMValueRef call = LLVMBuildCall2(builder, site_type(context),
+                                     site_callee(llvm, request.increases, as_asm), &count, 1, "");
+  LLVMDisposeBuilder(builder);
+  LLVMInstructionSetDebugLoc(call, LLVMInstructionGetDebugLoc(before));
+  if (as_asm) {
+    unsigned convergent = LLVMGetEnumAttributeKindForName("convergent", strlen("convergent"));
+    LLVMAddCallSiteAttribute(call, (LLVMAttributeIndex)LLVMAttributeFunctionIndex,
+                             LLVMCreateEnumAttribute(context, convergent, 0));
+  }
+}
+
+static LLVMValueRef insertion_point(LLVMValueRef anchor) {
+  if (LLVMValueIsBasicBlock(anchor))
+    anchor = LLVMGetFirstInstruction(LLVMValueAsBasicBlock(anchor));
+  while (LLVMIsAPHINode(anchor) || LLVMIsAAllocaInst(anchor))
+    anchor = LLVMGetNextInstruction(anchor);
+  return anchor;
+}
+
+static void set_callee(LLVMValueRef call, LLVMValueRef callee) {
+  LLVMSetOperand(call, (unsigned)LLVMGetNumOperands(call) - 1, callee);
+}
+
+static void change_asm(rp_arena *arena, LLVMValueRef call, const changes *list) {
+  LLVMValueRef old = LLVMGetCalledValue(call);
+  size_t size, constraints_size;
+  const char *text = LLVMGetInlineAsmAsmString(old, &size);
+  const char *constraints = LLVMGetInlineAsmConstraintString(old, &constraints_size);
+  rp_text changed = {.arena = arena};
+  rp_append_bytes(&changed, "", 0);
+  rp_write_asm(text, size, list->at, list->count, &changed);
+  bool is_empty = !changed.at[strspn(changed.at, " \t\r\n{}")];
+  if (is_empty && !LLVMGetFirstUse(call) && !strstr(constraints, "~{memory}")) {
+    LLVMInstructionEraseFromParent(call);
+    return;
+  }
+  set_callee(call,
+             LLVMGetInlineAsm(LLVMGetInlineAsmFunctionType(old), changed.at, changed.size,
+                              constraints, constraints_size, LLVMGetInlineAsmHasSideEffects(old),
+                              LLVMGetInlineAsmNeedsAlignedStack(old), LLVMGetInlineAsmDialect(old),
+                              LLVMGetInlineAsmCanUnwind(old)));
+}
+
+static void change_intrinsic(LLVMModuleRef llvm, LLVMValueRef call, const rp_change *change) {
+  if (change->kind == RP_DELETE_SITE) {
+    LLVMInstructionEraseFromParent(call);
+    return;
+  }
+  LLVMTypeRef type = LLVMTypeOf(LLVMGetOperand(call, 0));
+  LLVMSetOperand(call, 0, LLVMConstInt(type, (unsigned)change->request.count, 0));
+  set_callee(call, site_callee(llvm, change->request.increases, false));
+}
+
+// Each kernel reads a device function anew, so equal origins need not have one address.
+static uint64_t identity_of(const rp_change *change) {
+  uint64_t where = rp_mix(rp_key(change->origin->handle), change->origin->begin);
+  if (change->kind != RP_INSERT_SITE)
+    return where;
+  return rp_mix(rp_mix(where, change->request.increases), (uint64_t)change->request.count);
+}
+
+static changes distinct_changes(rp_arena *arena, const rp_report *report) {
+  changes all = {0};
+  rp_map seen = {0};
+  for (int k = 0; k < report->kernels.count; k++) {
+    for (int i = 0; i < report->kernels.at[k].changes.count; i++) {
+      const rp_change *change = &report->kernels.at[k].changes.at[i];
+      if (rp_map_get(&seen, identity_of(change)) < 0) {
+        rp_map_set(arena, &seen, identity_of(change), 1);
+        RP_PUSH(arena, all, *change);
+      }
+    }
+  }
+  return all;
+}
+
+// New sites come first, because their anchor may be a site that is deleted. They are intrinsics
+// only where the module has those already: not every LLVM can select them for every target.
+static void insert_sites(rp_ir_module *module, const changes *all) {
+  bool as_asm = !LLVMGetNamedFunction(module->llvm, rp_site_intrinsic(false)) &&
+                !LLVMGetNamedFunction(module->llvm, rp_site_intrinsic(true));
+  // All points are found first, so that sites at the start of one block stay in order.
+  LLVMValueRef *points = RP_NEW(module->arena, LLVMValueRef, all->count);
+  for (int i = 0; i < all->count; i++)
+    if (all->at[i].kind == RP_INSERT_SITE)
+      points[i] = insertion_point(all->at[i].origin->handle);
+  for (int i = 0; i < all->count; i++)
+    if (points[i])
+      rp_insert_site(module->llvm, points[i], all->at[i].request, as_asm);
+}
+
+// One asm call may hold several sites.
+static void change_sites(rp_ir_module *module, const changes *all) {
+  RP_VECTOR(changes) by_call = {0};
+  rp_map index_of_call = {0};
+  for (int i = 0; i < all->count; i++) {
+    if (all->at[i].kind == RP_INSERT_SITE)
+      continue;
+    uint64_t call = rp_key(all->at[i].origin->handle);
+    if (rp_map_get(&index_of_call, call) < 0) {
+      rp_map_set(module->arena, &index_of_call, call, by_call.count);
+      RP_PUSH(module->arena, by_call, {0});
+    }
+    changes *list = &by_call.at[rp_map_get(&index_of_call, call)];
+    RP_PUSH(module->arena, *list, all->at[i]);
+  }
+  for (int i = 0; i < by_call.count; i++) {
+    LLVMValueRef call = by_call.at[i].at[0].origin->handle;
+    if (LLVMIsAInlineAsm(LLVMGetCalledValue(call)))
+      change_asm(module->arena, call, &by_call.at[i]);
+    else
+      change_intrinsic(module->llvm, call, &by_call.at[i].at[0]);
+  }
+}
+
+bool rp_write_ir(rp_ir_module *module, const rp_report *report, const rp_cached_functions *cached) {
+  changes all = distinct_changes(module->arena, report);
+  insert_sites(module, &all);
+  change_sites(module, &all);
+  rp_ints bounded = {0};
+  for (int k = 0; k < report->kernels.count; k++) {
+    const rp_kernel_report *kernel = &report->kernels.at[k];
+    const rp_bounds *bounds = &kernel->new_bounds;
+    if (rp_bound_threads(bounds) || bounds->min_ctas || bounds->max_registers) {
+      rp_write_bounds(module, kernel->function, bounds);
+      RP_PUSH(module->arena, bounded, kernel->function);
+    }
+  }
+  if (cached)
+    rp_publish_bounds(module, bounded, cached);
+  return all.count || bounded.count;
+}
