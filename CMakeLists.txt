@@ -26,7 +26,5 @@ foreach(header IN LISTS public_headers)
 endforeach()
 
 foreach(part pass/core pass/ptx pass/outcome pass/api pass/llvm tools/regpool test)
-  if(EXISTS ${PROJECT_SOURCE_DIR}/${part}/CMakeLists.txt)
-    add_subdirectory(${part})
-  endif()
+  add_subdirectory(${part})
 endforeach()

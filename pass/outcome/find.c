@@ -32,11 +32,12 @@ static const char *objection(rp_arena *arena, const char *path) {
 
 static const char *search_path(rp_arena *arena, const char *name) {
   for (const char *rest = setting("PATH"); rest;) {
-    int size = (int)strcspn(rest, ":");
+    const char *colon = strchr(rest, ':');
+    int size = (int)(colon ? (size_t)(colon - rest) : strlen(rest));
     const char *path = rp_format(arena, "%.*s/%s", size ? size : 1, size ? rest : ".", name);
     if (!objection(arena, path))
       return path;
-    rest = rest[size] ? rest + size + 1 : NULL;
+    rest = colon ? colon + 1 : NULL;
   }
   return NULL;
 }

@@ -1,6 +1,6 @@
 // The public API, from the built header and shared library, on several threads at once.
-// RUN: %cc -std=c99 -pedantic -Wall -Wextra -Werror -pthread -I%build/include %s \
-// RUN:   -L%build/lib -lregpool -Wl,-rpath,%build/lib -o %t
+// RUN: %cc -std=c99 -pedantic -Wall -Wextra -Werror -I%build/include -c %s -o %t.o
+// RUN: %cc %t.o -pthread -L%build/lib -lregpool -Wl,-rpath,%build/lib -o %t
 // RUN: %t "$(cat %S/Inputs/dropped.ptx)" 2>&1 | count 0
 // RUN: llvm-nm -D --defined-only %build/lib/libregpool.so | not grep -w 'rp_.*'
 #include <regpool/regpool.h>

@@ -7,7 +7,7 @@ import subprocess
 from pathlib import Path
 
 TARGETS = {"sm_90a": "8.0", "sm_100a": "8.6", "sm_100f": "8.8", "sm_110a": "9.0", "sm_120a": "8.7"}
-WORK = "st.volatile.shared.u32 [0], 1;"
+WORK = "st.volatile.shared.u32 [cell], 1;"
 
 
 def site(direction, count):
@@ -17,6 +17,7 @@ def site(direction, count):
 up = "".join(site("inc", count) for count in range(32, 257, 8))
 down = "".join(site("dec", count) for count in range(248, 23, -8))
 BODY = f"""
+.shared .u32 cell;
 .visible .func inner() {{ {site("inc", 232)} ret; }}
 .func outer(.param .u32 n) {{
   .reg .b32 %n; .reg .pred %p;

@@ -19,11 +19,17 @@ static void run_tests(rp_arena *arena, char **arguments) {
 
   rp_role roles[] = {
       {0x1, {(int[]){24, 40}, 2, 2}}, {0xe, {0}}, {0xf00000f0, {(int[]){240}, 1, 1}}};
-  rp_finding finding = {RP_POOL_DEADLOCK, RP_ERROR, {"a.cu", 8, 5}, "will hang", "ask less", true};
-  rp_edit edit = {RP_ADDED_BOUNDS, {0}, "now has bounds"};
+  rp_finding finding = {.code = RP_POOL_DEADLOCK,
+                        .severity = RP_ERROR,
+                        .place = {"a.cu", 8, 5},
+                        .message = "will hang",
+                        .help = "ask less",
+                        .shows_roles = true};
+  rp_edit edit = {.code = RP_ADDED_BOUNDS, .message = "now has bounds"};
   rp_kernel_report kernel = {.name = "k",
                              .site_count = 3,
                              .entry = 64,
+                             .judged_entry = 64,
                              .roles = {roles, 3, 3},
                              .ceiling = {48, 64},
                              .held = 520,
@@ -31,7 +37,8 @@ static void run_tests(rp_arena *arena, char **arguments) {
                              .findings = {&finding, 1, 1},
                              .edits = {&edit, 1, 1}};
   rp_text text = {.arena = arena};
-  rp_print_report(&text, &(rp_report){arena, "a.ll", {&kernel, 1, 1}}, false);
+  rp_print_report(&text, &(rp_report){.arena = arena, .file = "a.ll", .kernels = {&kernel, 1, 1}},
+                  false);
   EXPECT_TEXT(text.at, "a.ll: note: 'k' now has bounds [added-bounds]\n"
                        "a.cu:8:5: error: 'k' will hang [pool-deadlock]\n"
                        "  warp 0            64 -> 24 -> 40   ####\n"

@@ -34,10 +34,11 @@ static void print_wrapped(const char *text) {
     }
     column += printf("%s%.*s", column ? " " : "", size, text);
     text += size;
-    if (*text && *text++ == '\n') {
+    if (*text == '\n') {
       printf("\n\n");
       column = 0;
     }
+    text += *text != '\0';
   }
   printf("\n");
 }
