@@ -60,10 +60,12 @@ static bool skip_comment(rp_lexer *lexer) {
   for (inside.next += 2; inside.next < inside.size;) {
     if (inside.text[inside.next] == '\n') {
       pass_newline(&inside);
-    } else if (inside.text[inside.next++] == '*' && peek(&inside, inside.next) == '/') {
-      inside.next++;
+    } else if (inside.text[inside.next] == '*' && peek(&inside, inside.next + 1) == '/') {
+      inside.next += 2;
       *lexer = inside;
       return true;
+    } else {
+      inside.next++;
     }
   }
   return false;

@@ -69,22 +69,20 @@ bool rp_ptx_emit_load(rp_reader *r) {
   if (address->is_parameter) {
     for (int i = 0; i < count; i++)
       load_parameter(r, address, i);
-  } else if (is_racing(r)) {
+  } else if (is_racing(r) || (is_own_shared(r) && r->now.type.bits > 64)) {
     rp_ptx_emit_whole(r, RP_POLL, true);
   } else if (!is_own_shared(r)) {
     // RP_LOAD has one operand, so a cache policy is left out.
     r->now.arguments.count = 2;
     r->now.values.count = address->first + 1;
     rp_ptx_emit_whole(r, RP_LOAD, true);
-  } else if (r->now.type.bits <= 64) {
+  } else {
     rp_operand first = shared_address(r, 1);
     for (int i = 0; i < count; i++) {
       rp_operand element = element_address(r, first, i);
       int result = rp_ptx_destination(r, i);
       describe_element(r, rp_emit(r->code, RP_LOAD_SHARED, &result, 1, &element, 1));
     }
-  } else {
-    rp_ptx_emit_whole(r, RP_POLL, true);
   }
   return true;
 }
