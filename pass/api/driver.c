@@ -27,19 +27,21 @@ typedef struct {
   bool is_edited;
 
   rp_subjects subjects;
-  bool has_chosen_sites;
+  int chosen_count;
   const char *arch;   // from the options
   const char *target; // from the input
   rp_evidence evidence;
   version original, repaired;
 } driver;
 
-// Readers put the file before some causes and not before others.
-static const char *in_file(const driver *d, const char *cause) {
+// Backends put the file before some causes and not before others.
+static const char *after_file(const driver *d, const char *cause) {
   size_t size = strlen(d->file);
-  if (!cause || (strncmp(cause, d->file, size) == 0 && cause[size] == ':'))
-    return cause;
-  return rp_format(d->arena, "%s: %s", d->file, cause);
+  return strncmp(cause, d->file, size) == 0 && cause[size] == ':' ? cause + size + 1 : NULL;
+}
+
+static const char *in_file(const driver *d, const char *cause) {
+  return !cause || after_file(d, cause) ? cause : rp_format(d->arena, "%s: %s", d->file, cause);
 }
 
 static void close_input(void *context) {
@@ -86,11 +88,11 @@ static void find_subjects(driver *d) {
     (void)rp_parse_options(d->arena, kernel->options, &own); // the examination reports a bad one
     bool is_chosen = rp_is_chosen(&d->options, kernel->name);
     RP_PUSH(d->arena, d->subjects, (rp_subject){kernel->name, is_chosen});
-    if (is_chosen && !d->has_chosen_sites) {
+    if (is_chosen && !d->chosen_count) {
       d->arch = own.arch;
       d->target = kernel->target ? kernel->target : d->target;
     }
-    d->has_chosen_sites |= is_chosen;
+    d->chosen_count += is_chosen;
   }
 }
 
@@ -111,7 +113,8 @@ static const char *emit(const driver *d, rp_format_kind format, rp_text *out) {
 static const char *assemble(driver *d, version *v) {
   const char *cause = v->ptx.at || !d->ptxas.path ? NULL : emit(d, RP_FORMAT_PTX, &v->ptx);
   if (cause) {
-    v->assembly.unverified = rp_format(d->arena, "no PTX could be emitted: %s", cause);
+    const char *rest = after_file(d, cause);
+    v->assembly.unverified = rest ? rest + strspn(rest, " ") : cause;
     return NULL;
   }
   rp_program program = {v->ptx.at, v->ptx.size, d->arch ? d->arch : d->target};
@@ -120,6 +123,18 @@ static const char *assemble(driver *d, version *v) {
     return NULL;
   }
   return rp_assemble(d->arena, &d->ptxas, &program, &d->subjects, &v->assembly);
+}
+
+static const char *measure_original(driver *d) {
+  const char *failure = assemble(d, &d->original);
+  const rp_assembly *assembly = &d->original.assembly;
+  d->evidence.before = assembly->outcomes;
+  d->evidence.unverified = assembly->unverified;
+  // LLVM renames a local kernel whose name PTX does not allow, and drops one that is defined
+  // elsewhere.
+  if (!assembly->unverified && !assembly->refusal && assembly->outcomes.count < d->chosen_count)
+    d->evidence.unverified = "a kernel of the input is not in the cubin under its own name";
+  return failure;
 }
 
 static const char *examine_and_apply(driver *d) {
@@ -189,12 +204,8 @@ static const char *drive(void *context) {
   if (failure)
     return failure;
   find_subjects(d);
-  if (d->has_chosen_sites && d->wants_ptxas) {
-    if ((failure = assemble(d, &d->original)))
-      return failure;
-    d->evidence.before = d->original.assembly.outcomes;
-    d->evidence.unverified = d->original.assembly.unverified;
-  }
+  if (d->chosen_count && d->wants_ptxas && (failure = measure_original(d)))
+    return failure;
   if ((failure = examine_and_apply(d)))
     return failure;
   if (d->is_edited && d->evidence.before.count && (failure = verify_repair(d)))

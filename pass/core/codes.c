@@ -3,16 +3,17 @@
 #include <string.h>
 
 const rp_code_text rp_finding_codes[RP_FINDING_CODE_COUNT] = {
-    [RP_DROPPED] = {"dropped", RP_ERROR, "ptxas ignores the kernel's requests",
-                    "ptxas removes every setmaxnreg of the kernel and still succeeds. The kernel "
-                    "runs, but all its warps get the same registers, which often means spills.\n"
-                    "The usual cause is an unknown entry count (C7508): declare a thread bound "
-                    "together with a CTA count, as in __launch_bounds__(384, 1). `regpool fix` "
-                    "adds them once it has proved that the pool serves every request.\n"
-                    "The other causes are separate compilation (C7504), device debugging (C7505), "
-                    "an extern or indirect call (C7506) and a role too small for one of its "
-                    "instructions (C7507). This is only a warning where your own flag is the "
-                    "cause, or where ptxas alone could tell and has not run."},
+    [RP_DROPPED] =
+        {"dropped", RP_ERROR, "ptxas ignores the kernel's requests",
+         "ptxas removes every setmaxnreg of the kernel and still succeeds. The kernel "
+         "runs, but all its warps get the same registers, which often means spills.\n"
+         "The usual cause is an unknown entry count (C7508): declare a thread bound "
+         "together with a CTA count, as in __launch_bounds__(384, 1). `regpool fix` "
+         "adds them once it has proved that the pool serves every request.\n"
+         "The other causes are separate compilation (C7504), device debugging (C7505), "
+         "an extern, indirect or recursive call (C7506) and a role too small for one of its "
+         "instructions (C7507). This is only a warning where your own flag is the "
+         "cause, or where ptxas alone could tell and has not run."},
     [RP_POOL_DEADLOCK] = {"pool-deadlock", RP_ERROR, "a request can never be served",
                           "An increase waits until other warps of the CTA have released enough. "
                           "A warp draws on one of four pools, by its index modulo 4, and a pool "
@@ -86,10 +87,11 @@ const rp_code_text rp_finding_codes[RP_FINDING_CODE_COUNT] = {
                          "their budgets, even if it branches by role again. The larger role then "
                          "spills, though it holds the registers.\n"
                          "Put each request at the head of the branch that does its role's work."},
-    [RP_SPILLS] = {"spills", RP_WARNING, "a role spills, and a better split is known",
-                   "A role spills, or ptxas serialises its wgmma, and another split of the pool "
-                   "does better.\n"
-                   "Use the counts that the message names."},
+    [RP_SPILLS] =
+        {"spills", RP_WARNING, "a role is too small for its work",
+         "With its requests in effect, a role spills or ptxas serialises its wgmma. Where ptxas "
+         "shows that a repair would make this worse, the repair is not made.\n"
+         "Give that role more of the pool. A starved producer can make the consumers spill too."},
     [RP_MIXED_WARPGROUP] = {"mixed-warpgroup", RP_WARNING,
                             "warps of one warpgroup ask for different counts",
                             "The PTX ISA leaves this undefined, though many shipped kernels do it. "

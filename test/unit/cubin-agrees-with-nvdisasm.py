@@ -19,18 +19,9 @@ down = "".join(site("dec", count) for count in range(248, 23, -8))
 BODY = f"""
 .shared .u32 cell;
 .visible .func inner() {{ {site("inc", 232)} ret; }}
-.func outer(.param .u32 n) {{
-  .reg .b32 %n; .reg .pred %p;
-  ld.param.u32 %n, [n]; setp.eq.u32 %p, %n, 0; @%p bra LAST;
-  sub.u32 %n, %n, 1;
-  {{ .param .u32 m; st.param.u32 [m], %n; call outer, (m); }}
-  {WORK} ret;
-LAST: call inner; ret;
-}}
+.func outer() {{ call inner; {WORK} ret; }}
 .entry ladder() .maxnreg 24 {{ {up} {down} ret; }}
-.entry caller() .reqntid 384 .minnctapersm 1 {{
-  {site("dec", 40)} {{ .param .u32 m; st.param.u32 [m], 3; call outer, (m); }} ret;
-}}
+.entry caller() .reqntid 384 .minnctapersm 1 {{ {site("dec", 40)} call outer; ret; }}
 .entry plain() {{ ret; }}
 """
 
