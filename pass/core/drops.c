@@ -64,7 +64,7 @@ rp_drop rp_find_drop(const rp_draft *draft) {
   rp_drop drop = find_call(draft);
   if (drop.code)
     return drop;
-  if (outcome && outcome->drop_code == RP_DROP_DEBUG)
+  if (draft->subject->function->is_debug || (outcome && outcome->drop_code == RP_DROP_DEBUG))
     return drop_at(draft, RP_DROP_DEBUG, "it is built for debugging",
                    "build without -G; -lineinfo keeps the requests");
   return find_missing_bounds(draft);
@@ -74,7 +74,8 @@ void rp_report_drop(rp_draft *draft) {
   rp_drop drop = draft->drop;
   // Where the requests would hang it, or it does not build at all, their loss is beside the point.
   if (!drop.code || rp_find_finding(draft, RP_DROPPED) ||
-      (rp_needs_bounds(draft) && rp_find_finding(draft, RP_POOL_DEADLOCK)) ||
+      (rp_needs_bounds(draft) && rp_find_finding(draft, RP_POOL_DEADLOCK) &&
+       !rp_is_allowed(&draft->subject->options, RP_POOL_DEADLOCK)) ||
       (draft->outcome ? draft->outcome->failure != NULL
                       : !drop.is_certain && rp_find_finding(draft, RP_WIDE_INSTRUCTION)))
     return;

@@ -51,10 +51,11 @@ static rp_operation renumbered(rp_arena *arena, rp_operation operation, int firs
 
 static void emit_return(rp_code *out, const rp_operation *call, const rp_operation *ret, int end) {
   out->origin = ret->origin;
-  if (call->def_count == 1 && ret->use_count == 1)
-    rp_emit_move(out, call->defs[0], ret->uses[0], 64, false);
-  else if (call->def_count)
+  if (call->def_count && call->def_count != ret->use_count)
     rp_emit(out, RP_OPAQUE, call->defs, call->def_count, ret->uses, ret->use_count);
+  else
+    for (int i = 0; i < call->def_count; i++)
+      rp_emit_move(out, call->defs[i], ret->uses[i], 64, false);
   rp_emit_control(out, RP_JUMP, end);
 }
 
@@ -89,7 +90,10 @@ static void expand(inliner *in, body *callee, const rp_operation *call, int dept
   }
   callee->is_active = false;
   if (call) {
-    out->origin = call->origin;
+    rp_origin *after_call = RP_NEW(out->arena, rp_origin, 1);
+    *after_call = *call->origin;
+    after_call->is_anchor = false;
+    out->origin = after_call;
     rp_emit_control(out, RP_LABEL, end);
   }
 }

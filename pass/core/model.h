@@ -32,13 +32,13 @@ typedef enum {
   RP_SELECT,  // condition, if true, if false
   RP_LAST_ARITHMETIC = RP_SELECT,
 
-  RP_SHUFFLE,  // value, lane, clamp
-  RP_EXCHANGE, // its first operand if every lane holds the same: a vote, say
-  RP_SPECIAL,  // `tag` is an rp_special
-  RP_PURE,     // depends on its operands, in any lane of the warp, and on `tag` alone
-  RP_OPAQUE,   // may do anything but wait; its results may differ from warp to warp
-  RP_LOAD,     // address; memory that no other thread is writing
-  RP_POLL,     // reads what others write meanwhile, so a loop around it may never end
+  RP_SHUFFLE,      // value, lane, clamp
+  RP_EXCHANGE,     // its first operand if every lane holds the same: a vote, say
+  RP_SPECIAL,      // `tag` is an rp_special
+  RP_PURE,         // depends on its operands, in any lane of the warp, and on `tag` alone
+  RP_OPAQUE,       // may do anything but wait; its results may differ from warp to warp
+  RP_LOAD,         // address; memory that no other thread is writing
+  RP_POLL,         // reads what others write meanwhile, so a loop around it may never end
   RP_LOAD_SHARED,  // address
   RP_STORE_SHARED, // address, value
   RP_CLOBBER,      // may write anywhere in shared memory
@@ -57,7 +57,7 @@ typedef enum {
   RP_LABEL,  // `tag` is its number
   RP_JUMP,   // to label `tag`
   RP_BRANCH, // to label `tag` if its operand is true (false, if `negated`)
-  RP_RETURN, // with at most one operand
+  RP_RETURN, // with an operand for each part of the result
   RP_EXIT,
   RP_TRAP,
 } rp_opcode;
@@ -135,6 +135,7 @@ typedef struct {
   const char *name;
   rp_place place;
   bool is_kernel, makes_calls;
+  bool is_debug;       // its target says `debug`
   int site_count;      // in its own body
   const char *target;  // null if the input names none
   const char *options; // from its attribute or comment

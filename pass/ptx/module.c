@@ -16,6 +16,7 @@ typedef struct {
   rp_parser p;
   rp_ptx_module *out;
   const char *target;
+  bool is_debug;
   RP_VECTOR(alias) aliases;
 } scanner;
 
@@ -61,6 +62,7 @@ static void scan_target(scanner *s) {
     rp_token word = rp_ptx_word(&s->p);
     if (rp_begins(&word, "sm_") || rp_begins(&word, "compute_"))
       s->target = rp_copy(s->p.arena, word.text, word.size);
+    s->is_debug |= rp_spells(&word, "debug");
   } while (rp_accept(&s->p, ','));
 }
 
@@ -184,7 +186,8 @@ static void scan_tuning(rp_parser *p, rp_bounds *bounds, rp_definition *definiti
 // `gap` is where the comments before the function begin.
 static void scan_function(scanner *s, size_t gap) {
   rp_parser *p = &s->p;
-  rp_function function = {.is_kernel = rp_spells(&p->token, "entry"), .target = s->target};
+  rp_function function = {
+      .is_kernel = rp_spells(&p->token, "entry"), .target = s->target, .is_debug = s->is_debug};
   rp_definition definition = {.signature = p->lexer};
   rp_ptx_advance(p);
   rp_ptx_attributes(p);
