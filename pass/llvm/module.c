@@ -58,7 +58,7 @@ rp_place rp_place_of(rp_ir_module *module, LLVMValueRef instruction, rp_place fa
 
 LLVMMetadataRef rp_location_of(const rp_ir_module *module, rp_place place) {
   for (int i = 0; place.line && i < module->files.count; i++)
-    if (module->files.at[i].name == place.file)
+    if (strcmp(module->files.at[i].name, place.file) == 0)
       return LLVMDIBuilderCreateDebugLocation(LLVMGetModuleContext(module->llvm),
                                               (unsigned)place.line, (unsigned)place.column,
                                               module->files.at[i].scope, NULL);

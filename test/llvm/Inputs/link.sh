@@ -1,0 +1,8 @@
+#!/usr/bin/env bash
+# link.sh LLVM-CONFIG COMMAND...: run a C compiler's command line with that LLVM's flags added.
+set -euo pipefail
+config=$1
+shift
+read -ra libraries < <("$config" --link-shared --libs)
+exec "$@" -isystem "$("$config" --includedir)" -L"$("$config" --libdir)" \
+  -Wl,-rpath,"$("$config" --libdir)" "${libraries[@]}"
