@@ -217,7 +217,7 @@ static uint64_t hash_value(query *q, int index) {
   if (hash_known(q, index, &hash))
     return hash;
   int slot = rp_map_get(&q->known, (uint64_t)index);
-  if (slot >= 0)
+  if (slot >= 0 && slot < q->hashes.count)
     return q->hashes.at[slot];
   if (q->depth > MAX_DEPTH || value_at(q->e, index)->kind == RP_VALUE_UNSET) {
     q->key.is_private = q->key.varies = true;

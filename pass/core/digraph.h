@@ -15,7 +15,7 @@ typedef struct {
 } rp_lists;
 
 #define RP_EACH(item, lists, node)                                                                 \
-  for (int rp_##item = (lists).first[node], item = 0;                                              \
+  for (int rp_##item = (lists).first[node], (item) = 0;                                            \
        rp_##item < (lists).first[(node) + 1] && ((item) = (lists).items[rp_##item], true);         \
        rp_##item++)
 

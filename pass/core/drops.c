@@ -11,7 +11,7 @@ static rp_drop find_call(const rp_draft *draft) {
   for (int i = 0; i < graph->code.operations.count; i++) {
     const rp_operation *operation = rp_operation_at(graph, i);
     bool copies = operation->opcode == RP_CLUSTER_COPY && draft->subject->target.copies_by_call;
-    if ((operation->opcode != RP_EXTERN_CALL && !copies) ||
+    if ((operation->opcode != RP_EXTERN_CALL && !operation->is_recursive && !copies) ||
         graph->dominators.rank[graph->block_of[i]] < 0)
       continue;
     rp_drop drop = {RP_DROP_EXTERN_CALL, true, operation->origin->place,
@@ -22,6 +22,9 @@ static rp_drop find_call(const rp_draft *draft) {
                              "extern call",
                              draft->subject->target.name);
       drop.help = "load into .shared::cta";
+    } else if (operation->is_recursive) {
+      drop.cause = "it makes a recursive call";
+      drop.help = "write the recursion as a loop";
     } else if (operation->name) {
       drop.cause = rp_format(draft->arena, "it calls the extern function %s", operation->name);
       drop.help = "define the function in this module, or link it in first";

@@ -111,7 +111,7 @@ static void publish(rp_arena *arena, const rp_draft *draft, rp_kernel_report *ou
   out->judged_entry = draft->entry;
   if (draft->launch.shape.threads)
     out->threads = draft->launch.shape.threads;
-  if (draft->dispatch)
+  if (draft->graph && draft->dispatch)
     publish_roles(arena, draft, out);
   for (int i = 0; i < draft->findings.count; i++)
     publish_finding(arena, &draft->subject->options, draft->findings.at[i], out);

@@ -11,21 +11,21 @@ typedef struct {
   const rp_module *module;
   rp_code *out;
   rp_map body_of_function;
-  RP_VECTOR(body *) bodies;
+  RP_VECTOR(struct { body *found; }) bodies;
   const char *error;
 } inliner;
 
 static body *find_body(inliner *in, int function) {
   int index = rp_map_get(&in->body_of_function, (uint64_t)function);
-  if (index >= 0)
-    return in->bodies.at[index];
+  if (index >= 0 && index < in->bodies.count)
+    return in->bodies.at[index].found;
   rp_arena *arena = in->out->arena;
   body *found = RP_NEW(arena, body, 1);
   found->code.arena = arena;
   if (!in->error)
     in->error = in->module->read_body(in->module, function, &found->code);
   rp_map_set(arena, &in->body_of_function, (uint64_t)function, in->bodies.count);
-  RP_PUSH(arena, in->bodies, found);
+  RP_PUSH(arena, in->bodies, {found});
   return found;
 }
 
@@ -81,6 +81,7 @@ static void expand(inliner *in, body *callee, const rp_operation *call, int dept
     bool can_follow = operation.opcode == RP_CALL && depth < MAX_CALL_DEPTH &&
                       out->operations.count < MAX_INLINED_OPERATIONS;
     body *next = can_follow ? find_body(in, (int)operation.tag) : NULL;
+    operation.is_recursive = next && next->is_active;
     if (next && !next->is_active)
       expand(in, next, &operation, depth + 1);
     else if (operation.opcode == RP_RETURN && call)

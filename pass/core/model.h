@@ -111,6 +111,7 @@ typedef struct {
 typedef struct {
   uint8_t opcode, bits;
   bool is_signed, negated;
+  bool is_recursive; // a call that the inliner left for that reason
   int use_count, def_count;
   rp_operand *uses;
   int *defs;

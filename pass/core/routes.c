@@ -152,10 +152,9 @@ static void link_step(builder *b, int index) {
   rp_step step = b->route.steps.at[index];
   if (step.kind == RP_STEP_WAIT)
     return;
-  int way = 0;
-  RP_EACH(next, b->lane.edges.next, step.block) {
-    step.next[way++] = step_from(b, next);
-  }
+  rp_lists ways = b->lane.edges.next;
+  for (int way = 0; way < 2 && way < rp_list_size(ways, step.block); way++)
+    step.next[way] = step_from(b, ways.items[ways.first[step.block] + way]);
   if (step.kind == RP_STEP_DECISION)
     step.key = rp_key_of_branch(b->scratch, b->lane.e, step.block, b->lane.warp);
   else if (step.kind == RP_STEP_BARRIER)
@@ -172,8 +171,8 @@ static rp_route build_route(const rp_lane *lane, bool follows_mail) {
                .follows_mail = follows_mail};
   b.step_of = rp_filled(b.scratch, graph->blocks.count, -1);
   b.visited_in = RP_NEW(b.scratch, int, graph->blocks.count);
-  b.lane.edges = find_lane_edges(&b);
   watch_other_lanes(&b);
+  b.lane.edges = find_lane_edges(&b);
   find_joins(&b);
 
   add_step(&b, (rp_step){.kind = RP_STEP_DONE});

@@ -162,7 +162,7 @@ rp_values rp_find_values(const rp_graph *graph) {
   int count = graph->blocks.count;
   builder b = {.values = {.graph = graph,
                           .condition = rp_filled(arena, count, -1),
-                          .operands = (int(*)[2])rp_filled(arena, count * 2, -1),
+                          .operands = (int (*)[2])rp_filled(arena, count * 2, -1),
                           .polls = RP_NEW(arena, bool, count)},
                .arena = arena,
                .frontiers = rp_find_frontiers(arena, &graph->edges, &graph->dominators),

@@ -19,11 +19,11 @@ typedef struct {
 typedef struct {
   const rp_graph *graph;
   RP_VECTOR(rp_value) all;
-  rp_lists in_block;   // phis first, then results in order
-  int *condition;      // by block, or -1
-  int (*operands)[2];  // by block: a barrier's id and count, a store's address and value; or -1
-  bool *polls;         // by block: it is in a loop, and reads a changing value that a branch tests
-  bool reads_shared;   // a condition depends on shared memory; stores have operands only then
+  rp_lists in_block;  // phis first, then results in order
+  int *condition;     // by block, or -1
+  int (*operands)[2]; // by block: a barrier's id and count, a store's address and value; or -1
+  bool *polls;        // by block: it is in a loop, and reads a changing value that a branch tests
+  bool reads_shared;  // a condition depends on shared memory; stores have operands only then
 } rp_values;
 
 rp_values rp_find_values(const rp_graph *graph);
