@@ -290,7 +290,6 @@ class Shape(NamedTuple):
     select: Callable = warp_range
     layout: Callable = if_else
     inner_axes: tuple[int, ...] = ()  # the block's size, less its last axis
-    changes_by_phase: bool = False
 
     def block(self, threads):
         for size in self.inner_axes:
@@ -326,5 +325,5 @@ SHAPES = {
     "roles_in_functions": Shape(layout=roles_in_functions),
     "dispatch_in_function": Shape(layout=dispatch_in_function),
     "jump_table": Shape(layout=jump_table),
-    "phases": Shape(warpgroup_equality, phases, changes_by_phase=True),
+    "phases": Shape(warpgroup_equality, phases),
 }

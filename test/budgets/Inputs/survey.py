@@ -5,6 +5,7 @@ failure can be seen alone with regpool's --kernel option.
 """
 
 import argparse
+import subprocess
 import sys
 from collections import defaultdict
 from pathlib import Path
@@ -14,7 +15,7 @@ from assemble import assemble
 from report import codes, run_regpool
 from shapes import SHAPES, Shape
 from splits import Split, published
-from writers import WRITERS, Bounds
+from writers import WRITERS, Bounds, ptx_feature
 
 # Prime to the number of shapes, so that a sample has every shape and every row.
 SAMPLE_STRIDE = 13
@@ -38,21 +39,24 @@ def write_module(stem, writer_type, target, cases, with_ctas):
     return path
 
 
-def faults(case, kernel, expectation):
+def optimise(path, target):
+    """Return the module as an optimiser leaves it, and as the PTX that is made of that."""
+    ir, ptx = (path.with_name(f"{target}-optimised{suffix}") for suffix in (".ll", ".ptx"))
+    flags = ["-O3", f"-mcpu={target}", f"-mattr={ptx_feature(target)}"]
+    subprocess.run(["opt", *flags, "-S", path, "-o", ir], check=True)
+    subprocess.run(["llc", *flags, ir, "-o", ptx], check=True)
+    return [ir, ptx]
+
+
+def faults(split, kernel, expectation):
     """Yield each way in which the report on a kernel is wrong."""
-    split, shape = case
     found = set(codes(kernel["findings"]))
-    # "unverified" only says that ptxas was not run.
-    allowed = {"unverified"}
-    wanted = set()
+    allowed, wanted = set(), set()
     if split.mixed:
         # A warp that asks for nothing does not ask for a different count.
         (allowed if None in split.budgets else wanted).add("mixed-warpgroup")
     if expectation == "overdrawn":
         wanted.add("pool-deadlock")
-    if shape.changes_by_phase and "unproven" in found:
-        allowed |= wanted | {"unproven"}
-        wanted = set()
     if not wanted <= found <= wanted | allowed:
         yield f"found {sorted(found)}, expected {sorted(wanted)}"
     edits = ["added-bounds"] if expectation == "repaired" else []
@@ -75,12 +79,9 @@ def ptxas_faults(path, cases):
             yield name, f"ptxas gives {kernel}, expected entry {case.split.entry}"
 
 
-def survey_module(options, target, cases):
+def survey_module(options, path, cases):
     """Yield (kernel name, fault) for one module."""
-    repair = options.expectation == "repaired"
-    stem = options.directory / target
-    path = write_module(stem, WRITERS[options.language], target, cases, with_ctas=not repair)
-    output = path.with_stem(target + "-fixed")
+    output = path.with_stem(path.stem + "-fixed")
     output.unlink(missing_ok=True)
     command = ["check", path] if options.expectation == "overdrawn" else ["fix", path, "-o", output]
     if not options.assemble_sample:
@@ -91,7 +92,9 @@ def survey_module(options, target, cases):
         sys.exit(f"{path}: the report does not list each kernel once")
     for kernel in kernels:
         name = kernel["name"]
-        yield from ((name, fault) for fault in faults(cases[name], kernel, options.expectation))
+        yield from (
+            (name, fault) for fault in faults(cases[name].split, kernel, options.expectation)
+        )
     if status != (options.expectation == "overdrawn"):
         yield path.name, f"exit status {status}"
     elif options.expectation == "healthy" and output.read_bytes() != path.read_bytes():
@@ -107,8 +110,8 @@ def choose_cases(options):
         for name, shape in SHAPES.items()
     ]
     if options.expectation == "repaired":
-        # .maxnreg alone fixes the entry count, and a repair needs a proof.
-        cases = [(n, c) for n, c in cases if not c.split.maxnreg and not c.shape.changes_by_phase]
+        # .maxnreg alone fixes the entry count, so nothing would be missing.
+        cases = [(n, c) for n, c in cases if not c.split.maxnreg]
     modules = defaultdict(dict)
     for name, case in cases[:: SAMPLE_STRIDE if options.assemble_sample else 1]:
         modules[case.split.target][f"line{case.split.line}_{name}"] = case
@@ -121,15 +124,19 @@ def main():
     parser.add_argument("language", choices=WRITERS)
     parser.add_argument("expectation", choices=["healthy", "overdrawn", "repaired"])
     parser.add_argument("--assemble-sample", action="store_true", help="fewer kernels, with ptxas")
+    parser.add_argument("--optimise", action="store_true", help="put IR through opt and llc first")
     options = parser.parse_args()
     options.directory.mkdir(parents=True, exist_ok=True)
 
     modules = choose_cases(options)
     wrong = set()
     for target, cases in modules.items():
-        for name, fault in survey_module(options, target, cases):
-            print(f"{target}: {name}: {fault}", file=sys.stderr)
-            wrong.add(name)
+        writer_type, with_ctas = WRITERS[options.language], options.expectation != "repaired"
+        written = write_module(options.directory / target, writer_type, target, cases, with_ctas)
+        for path in optimise(written, target) if options.optimise else [written]:
+            for name, fault in survey_module(options, path, cases):
+                print(f"{path.name}: {name}: {fault}", file=sys.stderr)
+                wrong.add(name)
     print(f"{sum(map(len, modules.values()))} kernels, {len(wrong)} wrong")
     return bool(wrong)
 

@@ -9,6 +9,10 @@ from typing import NamedTuple
 PTX_VERSIONS = {"sm_90a": "8.0", "sm_100a": "8.6", "sm_103a": "8.8", "sm_120a": "8.7"}
 
 
+def ptx_feature(target):
+    return "+ptx" + PTX_VERSIONS[target].replace(".", "")
+
+
 class Value(NamedTuple):
     name: str
     bits: int
@@ -185,8 +189,7 @@ class IrWriter(Writer):
             nodes += [
                 f'!{{ptr @{writer.name}, !"{key}", i32 {n}}}' for key, n in notes.items() if n
             ]
-        features = "+ptx" + PTX_VERSIONS[target].replace(".", "")
-        attributes = f'convergent "target-cpu"="{target}" "target-features"="{features}"'
+        attributes = f'convergent "target-cpu"="{target}" "target-features"="{ptx_feature(target)}"'
         lines += [
             f"attributes #0 = {{ {attributes} }}",
             f"!nvvm.annotations = !{{{', '.join(f'!{i}' for i in range(len(nodes)))}}}",
