@@ -152,11 +152,11 @@ static void apply(rp_ir *ir, const rp_report *report) {
 }
 
 static bool print_ptx(rp_ir *ir) {
-  LLVMMemoryBufferRef buffer;
-  const char *failure = rp_emit_ptx(ir->module, ir->arch, &buffer);
+  rp_text ptx = {.arena = ir->arena};
+  const char *failure = rp_emit_ptx(ir->module, ir->arch, &ptx);
   if (failure)
     end_child(failure);
-  const char *next = LLVMGetBufferStart(buffer), *end = next + LLVMGetBufferSize(buffer);
+  const char *next = ptx.at, *end = next + ptx.size;
   // Not through stdout, whose buffer still holds the parent's output.
   for (ssize_t size; next < end; next += size)
     if ((size = write(STDOUT_FILENO, next, (size_t)(end - next))) < 0)

@@ -73,7 +73,18 @@ static const char *named_target(const rp_ir_module *module) {
   return target;
 }
 
-const char *rp_emit_ptx(rp_ir_module *module, const char *arch, LLVMMemoryBufferRef *ptx) {
+// LLVM marks the target `debug` for mere line tables too, and ptxas then drops every request.
+// Triton, whose IR has them, removes the mark as well.
+static void remove_debug_target(rp_text *ptx) {
+  static const char MARK[] = ", debug";
+  char *line = strstr(ptx->at, "\n.target "), *mark = line ? strstr(line, MARK) : NULL;
+  if (!mark || mark > line + 1 + strcspn(line + 1, "\n"))
+    return;
+  ptx->size -= strlen(MARK);
+  memmove(mark, mark + strlen(MARK), ptx->size - (size_t)(mark - ptx->at) + 1);
+}
+
+const char *rp_emit_ptx(rp_ir_module *module, const char *arch, rp_text *ptx) {
   rp_arena *arena = module->arena;
   LLVMModuleRef llvm = module->llvm;
   const char *triple = LLVMGetTarget(llvm);
@@ -110,7 +121,15 @@ const char *rp_emit_ptx(rp_ir_module *module, const char *arch, LLVMMemoryBuffer
   LLVMTargetMachineRef machine = LLVMCreateTargetMachine(
       nvptx, triple, arch, rp_format(arena, "+ptx%d", rp_min(version, rp_newest_ptx())),
       LLVMCodeGenLevelDefault, LLVMRelocDefault, LLVMCodeModelDefault);
-  bool failed = LLVMTargetMachineEmitToMemoryBuffer(machine, llvm, LLVMAssemblyFile, &message, ptx);
+  LLVMMemoryBufferRef buffer;
+  bool failed =
+      LLVMTargetMachineEmitToMemoryBuffer(machine, llvm, LLVMAssemblyFile, &message, &buffer);
   LLVMDisposeTargetMachine(machine);
-  return failed ? message : NULL;
+  if (failed)
+    return message;
+  rp_append_bytes(ptx, LLVMGetBufferStart(buffer), LLVMGetBufferSize(buffer));
+  LLVMDisposeMemoryBuffer(buffer);
+  if (!module->is_debug)
+    remove_debug_target(ptx);
+  return NULL;
 }

@@ -6,6 +6,6 @@
 
 // `arch` may be null if the module names its target. Returns null, or the cause of a failure.
 // This ruins the module, and LLVM may end the process, so it is for a child process to call.
-const char *rp_emit_ptx(rp_ir_module *module, const char *arch, LLVMMemoryBufferRef *ptx);
+const char *rp_emit_ptx(rp_ir_module *module, const char *arch, rp_text *ptx);
 
 #endif

@@ -85,10 +85,10 @@ static const char *const WRITE_NO_DATA[] = {"nvvm.mbarrier",
 
 // Returns what follows `family` and a dot in `name`, or null if the name is of another family.
 static const char *after(const char *name, const char *family) {
-  size_t size = strlen(family);
-  if (strncmp(name, family, size) != 0 || (name[size] && name[size] != '.'))
-    return NULL;
-  return name + size + (name[size] == '.');
+  for (; *family; name++, family++)
+    if (*name != *family)
+      return NULL;
+  return *name == '.' ? name + 1 : *name ? NULL : name;
 }
 
 static bool is_among(const char *name, const char *const *families) {

@@ -20,6 +20,7 @@ typedef struct {
   rp_ir_values functions; // in the model's order
   rp_map function_index, shared_index, file_index;
   RP_VECTOR(rp_source_file) files;
+  bool is_debug;
 } rp_ir_module;
 
 // The addresses at which LLVM may have cached a function's annotations: see compat.c.

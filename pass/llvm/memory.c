@@ -140,7 +140,7 @@ void rp_load(rp_reader *r, LLVMValueRef pointer, const rp_layout *layout, rp_ope
     return;
   }
   rp_operand start = is_shared ? shared_address(r, pointer) : rp_offset_from_base(r, pointer);
-  for (int i = 0; i < results.count; i++) {
+  for (int i = 0; i < layout->scalars.count; i++) {
     rp_scalar scalar = layout->scalars.at[i];
     rp_operand at = rp_add(r, start, rp_constant(scalar.offset));
     int result = results.at[i].variable;
@@ -226,14 +226,14 @@ void rp_read_fill(rp_reader *r, LLVMValueRef call, bool copies) {
   if (!copies) {
     rp_operand pattern = rp_emit_binary(r->code, RP_MULTIPLY, 64, false, rp_operand_of(r, source),
                                         rp_constant(UINT64_MAX / UINT8_MAX));
-    for (int i = 0; i < values.count; i++)
+    for (int i = 0; i < parts.scalars.count; i++)
       rp_emit_move(r->code, values.at[i].variable, pattern, parts.scalars.at[i].bits, false);
   } else if (rp_operand_of(r, LLVMGetOperand(call, 3)).constant) {
     rp_emit_lists(r, RP_POLL, values, rp_operands_of(r, source)); // volatile
   } else {
     rp_load(r, source, &parts, values);
   }
-  for (int i = 0; i < values.count; i++)
+  for (int i = 0; i < parts.scalars.count; i++)
     store_to_object(r, object, first + parts.scalars.at[i].offset, bytes_of(parts.scalars.at[i]),
                     values.at[i]);
 }

@@ -126,6 +126,20 @@ static void add_function(scanner *s, LLVMValueRef value) {
   RP_PUSH(arena, module->model.functions, function);
 }
 
+// Full debug info is what -G asks for. The C API shows a unit's kind only as text.
+static bool has_full_debug_info(const rp_ir_module *module) {
+  unsigned count = LLVMGetNamedMetadataNumOperands(module->llvm, "llvm.dbg.cu");
+  LLVMValueRef *units = RP_NEW(module->arena, LLVMValueRef, count);
+  LLVMGetNamedMetadataOperands(module->llvm, "llvm.dbg.cu", units);
+  bool found = false;
+  for (unsigned i = 0; i < count && !found; i++) {
+    char *text = LLVMPrintValueToString(units[i]);
+    found = strstr(text, ", emissionKind: FullDebug") != NULL;
+    LLVMDisposeMessage(text);
+  }
+  return found;
+}
+
 // Every external array is the start of the dynamic shared memory.
 static void number_shared_variables(rp_ir_module *module) {
   int count = 0;
@@ -156,5 +170,8 @@ rp_ir_module *rp_read_ir(rp_arena *arena, LLVMModuleRef llvm, const char *file) 
       add_function(&s, f);
   rp_read_bounds(module);
   number_shared_variables(module);
+  module->is_debug = has_full_debug_info(module);
+  for (int i = 0; i < module->functions.count; i++)
+    module->model.functions.at[i].is_debug = module->is_debug;
   return module;
 }

@@ -1,9 +1,12 @@
+// clang-format off
 // Up to LLVM 20 the backend caches annotations by a function's address, and keeps the entries of
 // functions that were inlined and deleted. A kernel moved to such an address would lose them all.
-// DEFINE: %{clang} = clang -x cuda --cuda-device-only --cuda-gpu-arch=sm_90a -nocudainc -nocudalib
-// \ DEFINE:   --cuda-path=%t.none --cuda-feature=+ptx80 -fpass-plugin=%plugin -S %s RUN: %{clang}
-// -O2 -o %t.ptx RUN: grep -c '^.visible .entry' %t.ptx | grep -x 32 RUN: grep -c '^.minnctapersm 1'
-// %t.ptx | grep -x 32
+// DEFINE: %{clang} = clang -x cuda --cuda-device-only --cuda-gpu-arch=sm_90a -nocudainc -nocudalib \
+// DEFINE:   --cuda-path=%t.none --cuda-feature=+ptx80 -fpass-plugin=%plugin -S %s
+// RUN: %{clang} -O2 -o %t.ptx
+// RUN: grep -c '^.visible .entry' %t.ptx | grep -x 32
+// RUN: grep -c '^.minnctapersm 1' %t.ptx | grep -x 32
+// clang-format on
 
 template <int Depth> static __attribute__((device)) int helper(int value) {
   if constexpr (Depth % 16 == 0)

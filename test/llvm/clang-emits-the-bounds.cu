@@ -1,11 +1,15 @@
+// clang-format off
 // One process from source to PTX: `opt | llc` would hide bounds that the backend does not see.
-// DEFINE: %{clang} = clang -x cuda --cuda-device-only --cuda-gpu-arch=sm_90a -nocudainc -nocudalib
-// \ DEFINE:   --cuda-path=%t.none --cuda-feature=+ptx80 -fpass-plugin=%plugin -S %s RUN: %{clang}
-// -O2 -o %t.ptx 2>&1 | FileCheck %s --check-prefix=NOTE RUN: FileCheck %s < %t.ptx RUN: ptxas -v
-// -arch=sm_90a %t.ptx -o %t.cubin 2>&1 | FileCheck %s --check-prefix=KEPT RUN: %{clang} -O0 -o
-// %t.ptx 2>&1 | FileCheck %s --check-prefix=NOTE RUN: FileCheck %s < %t.ptx RUN: ptxas -v
-// -arch=sm_90a %t.ptx -o %t.cubin 2>&1 | FileCheck %s --check-prefix=KEPT RUN: %{clang} -O2
-// -gline-tables-only -o %t.ptx 2>&1 | FileCheck %s --check-prefix=NOTE RUN: FileCheck %s < %t.ptx
+// DEFINE: %{clang} = clang -x cuda --cuda-device-only --cuda-gpu-arch=sm_90a -nocudainc -nocudalib \
+// DEFINE:   --cuda-path=%t.none --cuda-feature=+ptx80 -fpass-plugin=%plugin -S %s
+// RUN: %{clang} -O2 -o %t.ptx 2>&1 | FileCheck %s --check-prefix=NOTE
+// RUN: FileCheck %s < %t.ptx
+// RUN: ptxas -v -arch=sm_90a %t.ptx -o %t.cubin 2>&1 | FileCheck %s --check-prefix=KEPT
+// RUN: %{clang} -O0 -o %t.ptx 2>&1 | FileCheck %s --check-prefix=NOTE
+// RUN: FileCheck %s < %t.ptx
+// RUN: ptxas -v -arch=sm_90a %t.ptx -o %t.cubin 2>&1 | FileCheck %s --check-prefix=KEPT
+// RUN: %{clang} -O2 -gline-tables-only -o %t.ptx 2>&1 | FileCheck %s --check-prefix=NOTE
+// RUN: FileCheck %s < %t.ptx
 // NOTE: note: 'first' {{.*}} [added-bounds]
 // NOTE-NEXT: note: 'second' {{.*}} [added-bounds]
 // NOTE-NOT: {{.}}
@@ -21,6 +25,7 @@
 // RUN: %{clang} -O2 -fplugin=%plugin -mllvm -regpool-options=check -o - 2>&1 \
 // RUN:   | FileCheck %s --check-prefix=ONLY-CHECK --implicit-check-not=.minnctapersm
 // ONLY-CHECK: warning: 'first' {{.*}} [dropped]
+// clang-format on
 
 #define DEVICE __attribute__((device))
 #define KERNEL extern "C" __attribute__((global, launch_bounds(384)))

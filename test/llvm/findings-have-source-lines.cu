@@ -1,6 +1,7 @@
-// DEFINE: %{clang} = clang -x cuda --cuda-device-only --cuda-gpu-arch=sm_90a -nocudainc -nocudalib
-// \ DEFINE:   --cuda-path=%t.none --cuda-feature=+ptx80 -fpass-plugin=%plugin -S %s RUN: not
-// %{clang} -O2 -gline-tables-only -o %t.ptx 2>&1 | FileCheck %s --check-prefixes=CHECK,CLANG
+// clang-format off
+// DEFINE: %{clang} = clang -x cuda --cuda-device-only --cuda-gpu-arch=sm_90a -nocudainc -nocudalib \
+// DEFINE:   --cuda-path=%t.none --cuda-feature=+ptx80 -fpass-plugin=%plugin -S %s
+// RUN: not %{clang} -O2 -gline-tables-only -o %t.ptx 2>&1 | FileCheck %s --check-prefixes=CHECK,CLANG
 
 // opt has no source to show, but gives the same place.
 // RUN: env REGPOOL_OPTIONS='skip=*' %{clang} -O2 -gline-tables-only -emit-llvm -o %t.ll
@@ -8,6 +9,7 @@
 
 // With no debug info, clang points at the kernel.
 // RUN: not %{clang} -O2 -o %t.ptx 2>&1 | FileCheck %s --check-prefix=BARE
+// clang-format on
 
 static __attribute__((device)) void acquire() {
   asm volatile("setmaxnreg.inc.sync.aligned.u32 240;");
