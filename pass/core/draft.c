@@ -33,6 +33,13 @@ rp_finding *rp_find_finding(const rp_draft *draft, rp_finding_code code) {
   return NULL;
 }
 
+bool rp_has_error(const rp_draft *draft) {
+  for (int i = 0; i < draft->findings.count; i++)
+    if (draft->findings.at[i].severity == RP_ERROR)
+      return true;
+  return false;
+}
+
 const rp_dispatch *rp_dispatch_for(rp_draft *draft, int warpgroups) {
   if (!draft->by_warpgroups[warpgroups])
     draft->by_warpgroups[warpgroups] =

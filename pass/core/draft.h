@@ -57,7 +57,7 @@ typedef struct {
 
   RP_VECTOR(rp_finding) findings; // `allow` and `warn` are not yet applied
   RP_VECTOR(rp_edit) edits;
-  RP_VECTOR(rp_change) changes;
+  rp_changes changes;
 } rp_draft;
 
 static inline bool rp_may_request(const rp_subject *subject, int function) {
@@ -72,6 +72,7 @@ void rp_add_edit(rp_draft *draft, rp_edit_code code, rp_place place, const char 
     RP_PRINTF(4);
 // The first with this code, or null.
 rp_finding *rp_find_finding(const rp_draft *draft, rp_finding_code code);
+bool rp_has_error(const rp_draft *draft);
 
 // Whether launch bounds are all that the requests lack.
 static inline bool rp_needs_bounds(const rp_draft *draft) {

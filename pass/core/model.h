@@ -103,10 +103,16 @@ typedef struct {
   int registers;                     // in its vector operand
   int entry_overhead, role_overhead; // what ptxas needs beyond those
   int piece_step;      // it can be split at multiples of this many registers; 0 if it cannot
+  bool needs_halving;  // its pieces must all be one size, a power of two
+  int piece;           // the size of its pieces, once a repair has split it; else 0
   int columns;         // N for a wgmma, else 0
   const char *refusal; // why it cannot be split
   const char *caveat;  // what a note about its split must add
 } rp_wide;
+
+static inline int rp_need_at_entry(const rp_wide *wide) {
+  return (wide->piece ? wide->piece : wide->registers) + wide->entry_overhead;
+}
 
 typedef struct {
   uint8_t opcode, bits;

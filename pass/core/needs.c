@@ -27,7 +27,7 @@ static const char *advise_on_width(const rp_draft *draft, const rp_wide *wide, i
 
 static bool check_wide(rp_draft *draft, const rp_operation *operation, int block) {
   const rp_wide *wide = operation->wide;
-  int at_entry = wide->registers + wide->entry_overhead;
+  int at_entry = rp_need_at_entry(wide);
   int in_role = wide->registers + wide->role_overhead, budget = draft->budgets.poorest[block];
   if (budget && in_role > budget) {
     rp_add_finding(draft, RP_WIDE_INSTRUCTION, operation->origin->place,
@@ -63,9 +63,9 @@ static bool check_print(rp_draft *draft, const rp_operation *operation, int bloc
   }
   rp_finding *finding = rp_add_finding(
       draft, RP_CALL_NEEDS_REGISTERS, operation->origin->place,
-      "will fault: it calls printf or assert in a role of %d registers, and the call "
-      "needs %d",
-      budgets->poorest[block], RP_PRINT_COUNT);
+      "will fault%s: it calls printf or assert in a role of %d registers, and the call needs %d",
+      draft->drop.code ? " once ptxas keeps its requests" : "", budgets->poorest[block],
+      RP_PRINT_COUNT);
   finding->help = help;
   finding->shows_roles = true;
   finding->is_fatal = rp_takes_effect(draft);

@@ -26,6 +26,7 @@ typedef enum {
   RP_SET_SITE,    // to `request`
   RP_INSERT_SITE, // `request`, at an anchor
   RP_DELETE_SITE,
+  RP_SPLIT_WIDE, // into pieces of `piece` registers, and a last one with the rest
 } rp_change_kind;
 
 // Kernels that share a device function may ask for the same change; it is made once.
@@ -33,7 +34,9 @@ typedef struct {
   rp_change_kind kind;
   const rp_origin *origin;
   rp_request request;
+  int piece;
 } rp_change;
+typedef RP_VECTOR(rp_change) rp_changes;
 
 // The warps that make the same requests.
 typedef struct {
@@ -57,7 +60,7 @@ typedef struct {
   RP_VECTOR(rp_finding) findings; // those that remain after the edits
   RP_VECTOR(rp_edit) edits;
   rp_bounds new_bounds; // to add, or to put in place of the old; 0 leaves a bound as it is
-  RP_VECTOR(rp_change) changes;
+  rp_changes changes;
 } rp_kernel_report;
 
 typedef struct {

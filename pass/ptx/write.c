@@ -126,6 +126,7 @@ static void add_change(writer *w, const rp_change *change) {
   case RP_SET_SITE: set_site(w, change->origin, change->request); break;
   case RP_INSERT_SITE: insert_site(w, change->origin, change->request); break;
   case RP_DELETE_SITE: delete_text(w, change->origin->begin, change->origin->end); break;
+  default: break;
   }
 }
 

@@ -1,0 +1,27 @@
+// The repairs that change code. Each takes a draft with the finding that it answers, and returns
+// false if it can do nothing; else `*next` is the changed kernel, judged afresh.
+#ifndef RP_CORE_MENDS_H
+#define RP_CORE_MENDS_H
+
+#include "core/draft.h"
+
+bool rp_flip(const rp_draft *draft, rp_draft *next);
+bool rp_split(const rp_draft *draft, rp_draft *next);
+bool rp_separate(const rp_draft *draft, rp_draft *next);
+bool rp_copy_roles(const rp_draft *draft, rp_draft *next);
+
+// A draft's code, while a repair changes it.
+typedef struct {
+  const rp_draft *from;
+  rp_code code;
+  rp_changes changes;
+} rp_revision;
+
+rp_revision rp_revise(const rp_draft *draft);
+// Whether the operation is in the kernel's own body, and so in no other kernel's.
+bool rp_is_own(const rp_draft *draft, const rp_operation *operation);
+void rp_set_site(rp_revision *revision, int site, rp_request request);
+// Judges the revised code. The result has the old draft's edits and changes, and the new changes.
+rp_draft rp_conclude(const rp_revision *revision);
+
+#endif
