@@ -146,7 +146,7 @@ void rp_read_call(rp_reader *r, LLVMValueRef call) {
   else if (!LLVMIsAFunction(callee))
     rp_emit_whole(r, RP_EXTERN_CALL, call, LLVMGetNumOperands(call));
   else if (rp_has_prefix(rp_name_of(callee), "llvm."))
-    rp_read_intrinsic(r, call, callee);
+    rp_read_intrinsic(r, call, callee, rp_name_of(callee) + strlen("llvm."));
   else
     read_declared_call(r, call, callee);
 }

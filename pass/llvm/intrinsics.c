@@ -204,8 +204,7 @@ static void read_by_attributes(rp_reader *r, LLVMValueRef call, LLVMValueRef cal
     rp_clobber_through(r, call, count);
 }
 
-void rp_read_intrinsic(rp_reader *r, LLVMValueRef call, LLVMValueRef callee) {
-  const char *name = rp_name_of(callee) + strlen("llvm.");
+void rp_read_intrinsic(rp_reader *r, LLVMValueRef call, LLVMValueRef callee, const char *name) {
   // The verifier has checked the signature only of those that this LLVM knows.
   if (!LLVMGetIntrinsicID(callee)) {
     rp_emit_whole(r, RP_EXTERN_CALL, call, (int)LLVMGetNumArgOperands(call))->name =

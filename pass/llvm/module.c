@@ -36,14 +36,14 @@ static const char *file_of(rp_ir_module *module, LLVMMetadataRef scope) {
   if (!file)
     return module->model.file;
   int index = rp_map_get(&module->file_index, rp_key(file));
-  if (index < 0) {
-    unsigned size;
-    const char *name = LLVMDIFileGetFilename(file, &size);
-    index = module->files.count;
-    RP_PUSH(module->arena, module->files, {rp_copy(module->arena, name, size), scope});
-    rp_map_set(module->arena, &module->file_index, rp_key(file), index);
-  }
-  return module->files.at[index].name;
+  if (module->files.at && index >= 0)
+    return module->files.at[index].name;
+  unsigned size;
+  const char *name = LLVMDIFileGetFilename(file, &size);
+  name = rp_copy(module->arena, name, size);
+  rp_map_set(module->arena, &module->file_index, rp_key(file), module->files.count);
+  RP_PUSH(module->arena, module->files, {name, scope});
+  return name;
 }
 
 rp_place rp_place_of(rp_ir_module *module, LLVMValueRef instruction, rp_place fallback) {

@@ -114,7 +114,8 @@ void rp_read_call(rp_reader *r, LLVMValueRef call);
 void rp_read_statements(rp_reader *r, const char *text, size_t size, rp_operands operands);
 
 // intrinsics.c
-void rp_read_intrinsic(rp_reader *r, LLVMValueRef call, LLVMValueRef callee);
+// The callee is llvm.`name`.
+void rp_read_intrinsic(rp_reader *r, LLVMValueRef call, LLVMValueRef callee, const char *name);
 
 static inline bool rp_is_shared_pointer(LLVMValueRef value) {
   LLVMTypeRef type = LLVMTypeOf(value);

@@ -122,25 +122,25 @@ static void insert_sites(rp_ir_module *module, const changes *all) {
 
 // One asm call may hold several sites.
 static void change_sites(rp_ir_module *module, const changes *all) {
-  RP_VECTOR(changes) by_call = {0};
-  rp_map index_of_call = {0};
+  changes *by_call = RP_NEW(module->arena, changes, all->count); // at the call's first change
+  rp_map first_change = {0};
   for (int i = 0; i < all->count; i++) {
     if (all->at[i].kind == RP_INSERT_SITE)
       continue;
     uint64_t call = rp_key(all->at[i].origin->handle);
-    if (rp_map_get(&index_of_call, call) < 0) {
-      rp_map_set(module->arena, &index_of_call, call, by_call.count);
-      RP_PUSH(module->arena, by_call, {0});
-    }
-    changes *list = &by_call.at[rp_map_get(&index_of_call, call)];
+    if (rp_map_get(&first_change, call) < 0)
+      rp_map_set(module->arena, &first_change, call, i);
+    changes *list = &by_call[rp_map_get(&first_change, call)];
     RP_PUSH(module->arena, *list, all->at[i]);
   }
-  for (int i = 0; i < by_call.count; i++) {
-    LLVMValueRef call = by_call.at[i].at[0].origin->handle;
+  for (int i = 0; i < all->count; i++) {
+    if (!by_call[i].count)
+      continue;
+    LLVMValueRef call = all->at[i].origin->handle;
     if (LLVMIsAInlineAsm(LLVMGetCalledValue(call)))
-      change_asm(module->arena, call, &by_call.at[i]);
+      change_asm(module->arena, call, &by_call[i]);
     else
-      change_intrinsic(module->llvm, call, &by_call.at[i].at[0]);
+      change_intrinsic(module->llvm, call, &all->at[i]);
   }
 }
 

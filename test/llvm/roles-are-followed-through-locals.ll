@@ -56,6 +56,29 @@ define i1 @is_low(ptr byval(%Place) %place) {
   ret i1 %low
 }
 
+; CHECK-LABEL: kernel 'struct_result'
+; CHECK: role: warps 0-3 -> 40
+; CHECK-NEXT: role: warps 4-11 -> 232
+; CHECK: proven: yes
+define ptx_kernel void @struct_result() {
+  %pair = call { i32, i1 } @classify()
+  %is_producer = extractvalue { i32, i1 } %pair, 1
+  br i1 %is_producer, label %producer, label %consumer
+producer:
+  call void @llvm.nvvm.setmaxnreg.dec.sync.aligned.u32(i32 40)
+  ret void
+consumer:
+  call void @llvm.nvvm.setmaxnreg.inc.sync.aligned.u32(i32 232)
+  ret void
+}
+
+define { i32, i1 } @classify() {
+  %tid = call i32 @llvm.nvvm.read.ptx.sreg.tid.x()
+  %low = icmp ult i32 %tid, 128
+  %pair = insertvalue { i32, i1 } zeroinitializer, i1 %low, 1
+  ret { i32, i1 } %pair
+}
+
 ; The callee may write anything there.
 ; CHECK-LABEL: kernel 'escaped'
 ; CHECK: proven: no
