@@ -27,6 +27,7 @@ for name in (
     "CUDA_VISIBLE_DEVICES",
     "CUTLASS_INCLUDE",
     "LD_LIBRARY_PATH",
+    "REGPOOL_PTXAS_VERSIONS",
     "HOME",
     "TMPDIR",
 ):

@@ -52,3 +52,36 @@ need_cuda_programs() {
     link_program "$path"
   done
 }
+
+ptxas_pins() { sed -n 's/^ptxas //p' "$root/tools/deps/pins.txt"; }
+pinned_ptxas() { echo "$deps/ptxas/${1#*==}/ptxas"; }
+
+# One environment cannot hold two releases of a package, so each is unpacked on its own.
+need_ptxas_versions() {
+  local pin path package program
+  need_venv
+  for pin in $(ptxas_pins); do
+    path=$(pinned_ptxas "$pin")
+    if [[ -x $path ]]; then continue; fi
+    say "installing the ptxas of $pin"
+    package=${path%/*}/package
+    rm -rf "$package"
+    "$venv/bin/python" -m pip install --quiet --disable-pip-version-check --no-deps \
+      --target "$package" "$pin" || die "pip could not install $pin"
+    program=$(find "$package" -type f -name ptxas -print -quit)
+    [[ -n $program ]] || die "NVIDIA's package $pin has no ptxas"
+    chmod +x "$program"
+    mv "$program" "$path"
+    rm -rf "$package"
+  done
+}
+
+# Print the installed ones, separated by semicolons.
+ptxas_versions() {
+  local pin path paths=
+  for pin in $(ptxas_pins); do
+    path=$(pinned_ptxas "$pin")
+    if [[ -x $path ]]; then paths+=${paths:+;}$path; fi
+  done
+  echo "$paths"
+}
