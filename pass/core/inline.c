@@ -106,5 +106,6 @@ const char *rp_read_kernel(const rp_module *module, int kernel, rp_code *code) {
     expand(&in, own, NULL, 0);
   else
     *code = own->code;
+  code->can_be_copied = own->code.can_be_copied;
   return in.error;
 }

@@ -21,6 +21,8 @@ rp_revision rp_revise(const rp_draft *draft);
 // Whether the operation is in the kernel's own body, and so in no other kernel's.
 bool rp_is_own(const rp_draft *draft, const rp_operation *operation);
 void rp_set_site(rp_revision *revision, int site, rp_request request);
+// Whether the roles of `next` are apart, and as safe and as many as they were.
+bool rp_is_separated(const rp_draft *draft, const rp_draft *next);
 // Judges the revised code. The result has the old draft's edits and changes, and the new changes.
 rp_draft rp_conclude(const rp_revision *revision);
 

@@ -104,37 +104,36 @@ static bool handles_values(const rp_graph *graph, int block) {
   return false;
 }
 
-// By block: what it needs, if that is more than ptxas applies and a warp really holds more.
-static int *find_shortfalls(const rp_draft *draft) {
-  const rp_budgets *budgets = &draft->budgets;
-  int count = draft->graph->blocks.count;
-  bool *is_shared = RP_NEW(draft->arena, bool, count), any = false;
-  for (int block = 0; block < count; block++) {
-    is_shared[block] =
-        budgets->richest[block] > budgets->applied[block] && handles_values(draft->graph, block);
-    any |= is_shared[block];
-  }
-  int *needs = any ? rp_find_pressure(draft->graph, is_shared) : RP_NEW(draft->arena, int, count);
-  for (int block = 0; block < count; block++) {
-    int need = is_shared[block] ? rp_max(needs[block], widest_in(draft->graph, block)) : 0;
-    needs[block] = need > budgets->applied[block] ? need : 0;
-  }
+int *rp_find_needs(const rp_graph *graph, const bool *wanted) {
+  int count = graph->blocks.count;
+  bool any = false;
+  for (int block = 0; block < count && !any; block++)
+    any = wanted[block] && handles_values(graph, block);
+  int *needs = any ? rp_find_pressure(graph, wanted) : RP_NEW(graph->arena, int, count);
+  for (int block = 0; block < count; block++)
+    needs[block] = wanted[block] && handles_values(graph, block)
+                       ? rp_max(needs[block], widest_in(graph, block))
+                       : 0;
   return needs;
 }
 
-bool *rp_find_rejoins(const rp_draft *draft) {
-  int *needs = find_shortfalls(draft);
-  bool *rejoins = RP_NEW(draft->arena, bool, draft->graph->blocks.count);
-  for (int block = 0; block < draft->graph->blocks.count; block++)
-    rejoins[block] = needs[block];
-  return rejoins;
+int *rp_find_shortfalls(const rp_draft *draft) {
+  const rp_budgets *budgets = &draft->budgets;
+  int count = draft->graph->blocks.count;
+  bool *is_shared = RP_NEW(draft->arena, bool, count);
+  for (int block = 0; block < count; block++)
+    is_shared[block] = budgets->richest[block] > budgets->applied[block];
+  int *needs = rp_find_needs(draft->graph, is_shared);
+  for (int block = 0; block < count; block++)
+    needs[block] = needs[block] > budgets->applied[block] ? needs[block] : 0;
+  return needs;
 }
 
 static void check_rejoins(rp_draft *draft) {
   const rp_outcome *outcome = draft->outcome;
   if (outcome && outcome->keeps_requests && !outcome->spilled && !outcome->serialises_wgmma)
     return;
-  int *needs = find_shortfalls(draft), worst = 0, too_wide = 0;
+  int *needs = rp_find_shortfalls(draft), worst = 0, too_wide = 0;
   for (int block = 0; block < draft->graph->blocks.count; block++) {
     worst = needs[block] > needs[worst] ? block : worst;
     if (needs[block] && widest_in(draft->graph, block) > draft->budgets.applied[block])

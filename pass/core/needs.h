@@ -4,8 +4,10 @@
 
 #include "core/draft.h"
 
-// The blocks where ptxas applies less than a warp really holds, and less than the code needs.
-bool *rp_find_rejoins(const rp_draft *draft);
+// By block, for those that are wanted: the registers that its code needs.
+int *rp_find_needs(const rp_graph *graph, const bool *wanted);
+// By block: its need, where ptxas applies less than that and less than a warp holds; else 0.
+int *rp_find_shortfalls(const rp_draft *draft);
 void rp_check_needs(rp_draft *draft);
 
 #endif

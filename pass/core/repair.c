@@ -10,6 +10,8 @@ static const struct {
 } mends[] = {
     {RP_WRONG_DIRECTION, rp_flip},
     {RP_WIDE_INSTRUCTION, rp_split},
+    {RP_ROLES_REJOIN, rp_separate},
+    {RP_ROLES_REJOIN, rp_copy_roles},
 };
 
 // `allow` hides a finding, but only `force` overrides a doubt, and nothing overrides an error.

@@ -27,6 +27,8 @@ typedef enum {
   RP_INSERT_SITE, // `request`, at an anchor
   RP_DELETE_SITE,
   RP_SPLIT_WIDE, // into pieces of `piece` registers, and a last one with the rest
+  RP_COPY_BODY,  // for `warps` alone to run; the original serves those that have no copy
+  RP_FOLD_GUARD, // in the body that `warps` run, the statement's predicate is `value`
 } rp_change_kind;
 
 // Kernels that share a device function may ask for the same change; it is made once.
@@ -35,6 +37,9 @@ typedef struct {
   const rp_origin *origin;
   rp_request request;
   int piece;
+  uint32_t warps;
+  bool value;
+  int size[3]; // for a copy, the block's shape; x is 0 where tid.x alone numbers the threads
 } rp_change;
 typedef RP_VECTOR(rp_change) rp_changes;
 

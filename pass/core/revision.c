@@ -28,6 +28,18 @@ void rp_set_site(rp_revision *revision, int site, rp_request request) {
           {.kind = RP_SET_SITE, .origin = operation->origin, .request = request});
 }
 
+bool rp_is_separated(const rp_draft *draft, const rp_draft *next) {
+  bool is_same = next->roles.count == draft->roles.count && next->budgets.applied &&
+                 next->proof.risk <= draft->proof.risk;
+  for (int i = 0; is_same && i < next->roles.count; i++)
+    is_same = next->roles.at[i].warps == draft->roles.at[i].warps &&
+              next->roles.at[i].counts.count == draft->roles.at[i].counts.count;
+  for (int i = 0; is_same && i < next->findings.count; i++)
+    is_same =
+        next->findings.at[i].code == RP_SPILLS || rp_find_finding(draft, next->findings.at[i].code);
+  return is_same && !rp_find_finding(next, RP_ROLES_REJOIN);
+}
+
 // A later change to a site takes the place of an earlier one.
 static void add_change(rp_draft *draft, rp_change change) {
   for (int i = 0; i < draft->changes.count && change.kind <= RP_DELETE_SITE; i++) {

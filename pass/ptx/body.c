@@ -183,6 +183,7 @@ static void read_instruction(rp_reader *r, const rp_token *first) {
   rp_parser *p = &r->p;
   rp_origin *origin = begin_origin(r, first), *inner = origin;
   bool is_guarded = first->kind == '@', negated = is_guarded && rp_accept(p, '!');
+  origin->is_guarded = is_guarded;
   rp_operand guard = is_guarded ? rp_ptx_expression(r) : rp_constant(1);
   rp_token opcode = is_guarded ? rp_ptx_word(p) : *first;
   read_modifiers(r, &opcode);
@@ -289,6 +290,7 @@ const char *rp_ptx_read_body(const rp_module *module, int function, rp_code *cod
     rp_ptx_advance(&r.p);
   rp_ptx_expect(&r.p, '{');
   open_scope(&r);
+  code->can_be_copied = true;
   read_statements(&r);
   if (r.p.token.kind != '}')
     rp_ptx_expected(&r.p, "'}'");

@@ -46,6 +46,9 @@ bool rp_ptx_read_declaration(rp_reader *r) {
   for (int i = 0; i < RP_COUNT_OF(SPACES); i++) {
     if (!rp_is_directive(&r->p.token, SPACES[i].space))
       continue;
+    // A copy of the body could not name this variable, and must not have one of its own.
+    if (r->depth > 1 && (SPACES[i].kind == RP_NAME_SHARED || SPACES[i].kind == RP_NAME_GLOBAL))
+      r->code->can_be_copied = false;
     rp_declaration declaration = rp_ptx_attributes(&r->p);
     do {
       rp_ptx_declarator(&r->p, &declaration);

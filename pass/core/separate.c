@@ -1,0 +1,197 @@
+// Moves requests past the code that roles share, to the head of each role's own path. Moving them
+// all leaves the shared code at the entry count. Where some role has no such head, only the roles
+// that run short are moved, and the shared code keeps the smallest budget.
+#include "core/mends.h"
+#include "core/needs.h"
+
+typedef struct {
+  const rp_draft *draft;
+  const rp_graph *graph;
+  const rp_evaluation *e;
+  rp_arena *arena;
+  const int *shortfalls;
+  int count; // of blocks
+} mover;
+
+typedef struct {
+  rp_request request;
+  rp_ints sites, anchors; // the latter are operations
+  bool runs_short;
+} move;
+
+static bool *new_marks(const mover *m) {
+  return RP_NEW(m->arena, bool, m->count);
+}
+
+// Returns false unless the role's warps, and they alone, make one request in the kernel's body.
+static bool find_sites(const mover *m, const rp_role *role, move *found) {
+  for (int site = 0; site < m->graph->site_blocks.count; site++) {
+    uint32_t warps = m->draft->dispatch->warps_of_site[site];
+    if (!(warps & role->warps))
+      continue;
+    if (role->counts.count != 1 || warps & ~role->warps ||
+        m->graph->in_loop[m->graph->site_blocks.at[site]] ||
+        !rp_is_own(m->draft, rp_site_operation(m->graph, site)))
+      return false;
+    found->request = m->graph->requests[site];
+    RP_PUSH(m->arena, found->sites, site);
+  }
+  return found->sites.count;
+}
+
+// The blocks that the role has to itself, with its request made, after it has met another role.
+static bool *find_own_blocks(const mover *m, const rp_role *role, const move *found) {
+  bool *marks = new_marks(m);
+  for (int i = 0; i < found->sites.count; i++)
+    marks[m->graph->site_blocks.at[found->sites.at[i]]] = true;
+  rp_flood(m->arena, m->count, m->graph->edges.next, marks, NULL);
+  for (int block = 0; block < m->count; block++) {
+    uint32_t warps = rp_warps_at(m->e, block);
+    marks[block] &= warps & role->warps && warps & ~role->warps;
+  }
+  rp_flood(m->arena, m->count, m->graph->edges.next, marks, NULL);
+  for (int block = 0; block < m->count; block++)
+    marks[block] &= !(rp_warps_at(m->e, block) & ~role->warps) &&
+                    m->draft->budgets.least[block] == found->request.count &&
+                    m->draft->budgets.poorest[block] == found->request.count;
+  return marks;
+}
+
+// A request must not be left to part of a warp, or to a part of a warpgroup that is not known.
+static bool is_converged(const mover *m, int head) {
+  bool *controls = new_marks(m);
+  controls[head] = true;
+  rp_flood(m->arena, m->count, m->graph->controllers, controls, NULL);
+  for (uint32_t warps = rp_warps_at(m->e, head); warps; warps &= warps - 1) {
+    int warp = __builtin_ctz(warps);
+    if (rp_lanes_at(m->e, head, warp) != rp_lanes_at(m->e, 0, warp))
+      return false;
+    for (int block = 0; block < m->count; block++)
+      if (controls[block] && block != head && rp_lanes_leaving(m->e, block, 0, warp) &&
+          rp_lanes_leaving(m->e, block, 1, warp) &&
+          rp_key_of_branch(m->arena, m->e, block, warp).reads_thread)
+        return false;
+  }
+  return true;
+}
+
+// The first operation that a site can go before, from the block on and before any fork or join.
+static int find_anchor(const mover *m, int block) {
+  for (;;) {
+    const rp_block *here = &m->graph->blocks.at[block];
+    for (int i = here->first; i < here->end; i++) {
+      const rp_operation *operation = rp_operation_at(m->graph, i);
+      if (operation->origin->is_anchor && rp_is_own(m->draft, operation) &&
+          (!i || operation[-1].origin != operation->origin))
+        return i;
+    }
+    block = here->next[0];
+    if (block < 0 || rp_is_branch(here) || rp_list_size(m->graph->edges.previous, block) != 1)
+      return -1;
+  }
+}
+
+static void find_heads(const mover *m, const rp_role *role, move *found) {
+  bool *own = find_own_blocks(m, role, found), *is_short = new_marks(m);
+  bool *leads_on = new_marks(m), *foreign = new_marks(m);
+  const rp_dominators *tree = &m->graph->dominators;
+  for (int i = tree->order.count - 1; i > 0; i--) {
+    int block = tree->order.at[i];
+    is_short[block] |= own[block] && m->shortfalls[block];
+    is_short[tree->parent[block]] |= is_short[block] && own[tree->parent[block]];
+    foreign[block] = !(rp_warps_at(m->e, block) & role->warps);
+    found->runs_short |= is_short[block];
+  }
+  // A short `if` within the shared code is not the role's own path: more of that follows.
+  for (int block = 1; block < m->count; block++)
+    if (own[block] && !own[tree->parent[block]] && !m->graph->only_traps[block])
+      leads_on[tree->parent[block]] = true;
+  rp_flood(m->arena, m->count, m->graph->edges.previous, leads_on, foreign);
+
+  for (int block = 1; block < m->count; block++) {
+    if (!own[block] || own[tree->parent[block]] || m->graph->in_loop[block] ||
+        m->graph->only_traps[block] || (leads_on[block] && !is_short[block]))
+      continue;
+    int anchor = is_converged(m, block) ? find_anchor(m, block) : -1;
+    if (anchor >= 0)
+      RP_PUSH(m->arena, found->anchors, anchor);
+  }
+}
+
+// Whether the blocks that now run with fewer registers than before still have enough.
+static bool fits(const mover *m, const rp_draft *next, const rp_ints *old_index) {
+  const rp_graph *graph = next->graph;
+  bool *has_less = RP_NEW(m->arena, bool, graph->blocks.count);
+  for (int i = 0; i < old_index->count; i++)
+    has_less[graph->block_of[i]] |= next->budgets.applied[graph->block_of[i]] <
+                                    m->draft->budgets.richest[m->graph->block_of[old_index->at[i]]];
+  int *needs = rp_find_needs(graph, has_less);
+  for (int block = 0; block < graph->blocks.count; block++)
+    if (needs[block] > next->budgets.applied[block])
+      return false;
+  return true;
+}
+
+static void emit_site(rp_revision *revision, const rp_origin *origin, rp_request request) {
+  rp_operand count = rp_constant((uint64_t)request.count);
+  revision->code.origin = origin;
+  rp_emit(&revision->code, RP_SITE, NULL, 0, &count, 1)->tag = request.increases;
+  RP_PUSH(revision->code.arena, revision->changes,
+          {.kind = RP_INSERT_SITE, .origin = origin, .request = request});
+}
+
+static bool try_moves(const mover *m, const move *moves, bool moves_all, rp_draft *next) {
+  enum { KEEP = -1, DELETE = -2 };
+  int operations = m->graph->code.operations.count, moved = 0;
+  int *action = rp_filled(m->arena, operations, KEEP); // or the role whose request goes there
+  for (int role = 0; role < m->draft->roles.count; role++) {
+    const move *each = &moves[role];
+    if (!each->anchors.count || !(moves_all || each->runs_short))
+      continue;
+    for (int i = 0; i < each->anchors.count; i++)
+      action[each->anchors.at[i]] = role;
+    for (int i = 0; i < each->sites.count; i++, moved++)
+      action[m->graph->blocks.at[m->graph->site_blocks.at[each->sites.at[i]]].first] = DELETE;
+  }
+  if (!moved)
+    return false;
+
+  rp_revision revision = rp_revise(m->draft);
+  rp_ints old_index = {0};
+  revision.code.operations.count = 0;
+  for (int i = 0; i < operations; i++) {
+    rp_operation operation = *rp_operation_at(m->graph, i);
+    if (action[i] >= 0 && operation.opcode != RP_LABEL)
+      emit_site(&revision, operation.origin, moves[action[i]].request);
+    if (action[i] == DELETE)
+      RP_PUSH(m->arena, revision.changes, {.kind = RP_DELETE_SITE, .origin = operation.origin});
+    else
+      RP_PUSH(m->arena, revision.code.operations, operation);
+    if (action[i] >= 0 && operation.opcode == RP_LABEL)
+      emit_site(&revision, operation.origin, moves[action[i]].request);
+    while (old_index.count < revision.code.operations.count)
+      RP_PUSH(m->arena, old_index, i);
+  }
+  *next = rp_conclude(&revision);
+  if (!rp_is_separated(m->draft, next) || !fits(m, next, &old_index))
+    return false;
+  rp_add_edit(next, RP_SEPARATED, rp_find_finding(m->draft, RP_ROLES_REJOIN)->place,
+              "now makes %d of its requests past the code that its roles share, so that ptxas "
+              "applies each role's own budget",
+              moved);
+  return true;
+}
+
+bool rp_separate(const rp_draft *draft, rp_draft *next) {
+  mover m = {.draft = draft,
+             .graph = draft->graph,
+             .e = &draft->dispatch->e,
+             .arena = draft->arena,
+             .shortfalls = rp_find_shortfalls(draft),
+             .count = draft->graph->blocks.count};
+  move *moves = RP_NEW(m.arena, move, draft->roles.count);
+  for (int role = 0; role < draft->roles.count; role++)
+    if (find_sites(&m, &draft->roles.at[role], &moves[role]))
+      find_heads(&m, &draft->roles.at[role], &moves[role]);
+  return try_moves(&m, moves, true, next) || try_moves(&m, moves, false, next);
+}

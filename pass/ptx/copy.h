@@ -1,0 +1,11 @@
+// Writes a role's own copy of a kernel's body.
+#ifndef RP_PTX_COPY_H
+#define RP_PTX_COPY_H
+
+#include "core/report.h"
+#include "ptx/patch.h"
+
+// `brace` opens the body. The kernel's other changes must be in `w` already: copies get them too.
+void rp_write_copies(rp_writer *w, size_t brace, const rp_changes *changes);
+
+#endif
