@@ -3,14 +3,6 @@
 
 #include <stdlib.h>
 
-// The registers that ptxas needs beside an instruction's own vector, measured with ptxas 13.0.
-enum {
-  WGMMA_OVERHEAD = 26,
-  WGMMA_SPARSE_OVERHEAD = 1,
-  TENSOR_MEMORY_ENTRY_OVERHEAD = 18,
-  TENSOR_MEMORY_LOAD_OVERHEAD = 8,
-};
-
 static uint64_t spelling_hash(const rp_instruction *now) {
   uint64_t hash = rp_token_hash(&now->opcode);
   for (int i = 0; i < now->modifiers.count; i++)
@@ -18,7 +10,7 @@ static uint64_t spelling_hash(const rp_instruction *now) {
   return hash;
 }
 
-static void list_results(rp_reader *r) {
+void rp_ptx_list_results(rp_reader *r) {
   r->now.defs.count = 0;
   for (int i = 0; i < r->now.arguments.at[0].count; i++)
     RP_PUSH(r->p.arena, r->now.defs, rp_ptx_destination(r, i));
@@ -28,7 +20,7 @@ rp_operation *rp_ptx_emit_whole(rp_reader *r, rp_opcode opcode, bool has_result)
   rp_instruction *now = &r->now;
   now->defs.count = 0;
   if (has_result && now->arguments.count && now->arguments.at[0].kind != RP_ARGUMENT_ADDRESS)
-    list_results(r);
+    rp_ptx_list_results(r);
   bool is_compared = opcode == RP_PURE || opcode == RP_LOAD;
   for (int i = 0; is_compared && i < now->arguments.count; i++)
     if (now->arguments.at[i].kind == RP_ARGUMENT_ADDRESS)
@@ -150,44 +142,15 @@ static bool emit_address_conversion(rp_reader *r) {
   return true;
 }
 
-// `shape` is the modifier that, with the opcode, tells the user which instruction is meant.
-static rp_wide *new_wide(rp_reader *r, const char *family, int shape, int shape_count) {
-  rp_text name = {.arena = r->p.arena};
-  rp_append(&name, "%s", family);
-  for (int i = shape; i >= 0 && i < rp_min(shape + shape_count, r->now.modifiers.count); i++)
-    rp_append(&name, ".%.*s", (int)r->now.modifiers.at[i].size, r->now.modifiers.at[i].text);
-  rp_wide *wide = RP_NEW(r->p.arena, rp_wide, 1);
-  wide->name = name.at;
-  wide->refusal = "regpool cannot split it";
-  return wide;
-}
-
 static bool emit_wgmma(rp_reader *r) {
-  enum { MAX_COLUMNS = 256 };
-  const rp_instruction *now = &r->now;
-  if (!rp_has(r, "mma_async") || now->arguments.count < 3)
+  if (!rp_has(r, "mma_async") || r->now.arguments.count < 3)
     return emit_effect(r);
-  int shape = rp_find_modifier(r, "m64n");
-  rp_wide *wide = new_wide(r, "wgmma.mma_async", shape, 1);
-  if (shape >= 0) {
-    const rp_token *text = &now->modifiers.at[shape];
-    for (size_t at = strlen("m64n"); at < text->size && rp_is_digit(text->text[at]); at++)
-      wide->columns = rp_min(MAX_COLUMNS, wide->columns * 10 + text->text[at] - '0');
-  }
-  const rp_argument *a = &now->arguments.at[1];
-  wide->registers = now->arguments.at[0].count;
-  wide->entry_overhead = wide->role_overhead = WGMMA_OVERHEAD +
-                                               (a->kind == RP_ARGUMENT_LIST ? a->count : 0) +
-                                               (rp_has(r, "sp") ? WGMMA_SPARSE_OVERHEAD : 0);
-  list_results(r);
-  rp_emit(r->code, RP_WIDE, now->defs.at, now->defs.count, now->values.at, now->values.count)
-      ->wide = wide;
+  rp_ptx_emit_wgmma(r);
   return true;
 }
 
 static bool emit_tcgen05(rp_reader *r) {
   const rp_instruction *now = &r->now;
-  bool loads = rp_has(r, "ld");
   if (rp_has(r, "alloc") && now->arguments.count && rp_find_modifier(r, "shared") >= 0) {
     // It writes the address of the columns to shared memory.
     rp_operand address = rp_ptx_address(r, 0);
@@ -198,18 +161,9 @@ static bool emit_tcgen05(rp_reader *r) {
   } else if (rp_has(r, "alloc")) {
     return emit_write(r);
   }
-  if (!(loads || rp_has(r, "st")) || now->arguments.count < 2)
+  if (!(rp_has(r, "ld") || rp_has(r, "st")) || now->arguments.count < 2)
     return emit_effect(r);
-
-  int repeat = rp_find_modifier(r, "x");
-  rp_wide *wide = new_wide(r, loads ? "tcgen05.ld" : "tcgen05.st", repeat - 1, 2);
-  wide->registers = now->arguments.at[loads ? 0 : now->arguments.count - 1].count;
-  wide->entry_overhead = TENSOR_MEMORY_ENTRY_OVERHEAD;
-  wide->role_overhead = loads ? TENSOR_MEMORY_LOAD_OVERHEAD : 0;
-  // With .red, the second operand is a result too.
-  if (loads && rp_has(r, "red") && now->arguments.at[1].kind == RP_ARGUMENT_VALUE)
-    now->arguments.at[0].count += now->arguments.at[1].count;
-  rp_ptx_emit_whole(r, RP_WIDE, loads)->wide = wide;
+  rp_ptx_emit_tmem_access(r);
   return true;
 }
 

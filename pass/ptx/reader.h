@@ -3,7 +3,7 @@
 //   names.c         declarations, and what a name stands for
 //   operands.c      operands and constant expressions
 //   instructions.c  the table of instructions; sites, barriers and warp-wide instructions
-//   integers.c, memory.c, calls.c
+//   integers.c, memory.c, calls.c, wide.c
 #ifndef RP_PTX_READER_H
 #define RP_PTX_READER_H
 
@@ -100,6 +100,12 @@ rp_operand rp_ptx_ternary(rp_reader *r, rp_opcode opcode, rp_type type, rp_opera
 void rp_ptx_emit_instruction(rp_reader *r);
 // Emits `now` as one operation on all its operands, tagged by its spelling.
 rp_operation *rp_ptx_emit_whole(rp_reader *r, rp_opcode opcode, bool has_result);
+// Sets `now.defs` to what the first operand names.
+void rp_ptx_list_results(rp_reader *r);
+
+// wide.c
+void rp_ptx_emit_wgmma(rp_reader *r);
+void rp_ptx_emit_tmem_access(rp_reader *r);
 
 // These return false, having emitted nothing, for a form that has no exact meaning in the model.
 // integers.c

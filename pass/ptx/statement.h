@@ -1,0 +1,44 @@
+// One instruction as it is spelled, for a rewrite that reuses its parts.
+#ifndef RP_PTX_STATEMENT_H
+#define RP_PTX_STATEMENT_H
+
+#include "ptx/lexer.h"
+
+typedef RP_VECTOR(const char *) rp_strings;
+
+typedef struct {
+  const char *text; // with its brackets
+  int bracket;      // '{', '[' or 0
+  rp_strings items; // a list's elements; an address's base, then its offset if it has one
+  bool is_literal;  // a lone integer, which is `value`
+  uint64_t value;
+} rp_spelling;
+
+typedef struct {
+  const char *guard; // such as "@!p ", or empty
+  rp_token opcode;
+  RP_VECTOR(rp_token) modifiers;
+  RP_VECTOR(rp_spelling) operands;
+} rp_statement;
+
+// Reads from the lexer's position to the next semicolon. False if that is no plain instruction.
+bool rp_read_statement(rp_arena *arena, rp_lexer lexer, rp_statement *statement);
+
+// A block of statements that takes the place of one.
+typedef struct {
+  rp_text text;
+  const char *line_break; // with the indentation that follows it
+  const char *prefix;     // of the names that it declares; no operand has it
+} rp_block_text;
+
+// `begin` and `end` are the place in `text` of the statement that the block replaces.
+rp_block_text rp_open_block_text(rp_arena *arena, const char *text, size_t begin, size_t end);
+// Starts a line. In `format`, and not in its arguments, each `#` stands for the prefix.
+void rp_add_line(rp_block_text *block, const char *format, ...) RP_PRINTF(2);
+// Starts a line with the statement's guard, opcode and modifiers, one of which becomes `spelling`.
+void rp_add_mnemonic(rp_block_text *block, const rp_statement *statement, int modifier,
+                     const char *spelling);
+void rp_add_list(rp_block_text *block, const rp_spelling *list, int first, int count);
+const char *rp_close_block_text(rp_block_text *block);
+
+#endif

@@ -1,0 +1,42 @@
+// Cuts a tcgen05.ld or tcgen05.st along the columns of tensor memory. The instruction and the
+// intrinsic share the shapes and the decision.
+#ifndef RP_PTX_TMEM_H
+#define RP_PTX_TMEM_H
+
+#include "core/model.h"
+#include "ptx/statement.h"
+
+// What .x1 moves. A greater count repeats it, on the next columns and the next registers.
+typedef struct {
+  const char *name;
+  int registers, columns;
+  bool has_halves; // a second half of the warp works at an offset that an operand gives
+} rp_tmem_shape;
+
+typedef struct {
+  const rp_tmem_shape *shape;
+  bool loads;
+  bool packs; // a register stands for two columns of 16 bits
+  int registers;
+} rp_tmem_access;
+
+// Null if there is none of that name.
+const rp_tmem_shape *rp_find_tmem_shape(const char *name, size_t size);
+// The columns that this many of the access's registers span.
+int rp_tmem_columns(const rp_tmem_access *access, int registers);
+// Sets what ptxas needs beside the vector.
+void rp_set_tmem_overhead(rp_wide *wide, bool loads);
+// Lets `wide` be split, or sets its refusal. `half_offset` counts only if the shape has halves.
+void rp_allow_tmem_split(rp_wide *wide, const rp_tmem_access *access, rp_operand half_offset);
+
+typedef struct {
+  rp_tmem_access access;
+  int repeat; // which modifier is the count
+} rp_tmem_statement;
+
+// Returns null, or why the statement cannot be split.
+const char *rp_parse_tmem(const rp_statement *statement, rp_tmem_statement *tmem);
+void rp_write_tmem(rp_block_text *block, const rp_statement *statement,
+                   const rp_tmem_statement *tmem, int piece);
+
+#endif
