@@ -77,6 +77,10 @@ static void emit_copy(rp_revision *revision, uint32_t warps) {
 // Folding is right only for the threads that were evaluated, so no others may ever run.
 static bool can_copy(const rp_draft *draft) {
   const rp_code *code = &draft->graph->code;
+  // A guard cannot be both folded and rewritten to hold a site.
+  for (int i = 0; i < draft->changes.count; i++)
+    if (draft->changes.at[i].origin->edge)
+      return false;
   return code->can_be_copied && draft->roles.count > 1 &&
          (int64_t)code->operations.count * draft->roles.count < MAX_COPIED_OPERATIONS &&
          (rp_needs_bounds(draft) ||

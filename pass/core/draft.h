@@ -16,6 +16,7 @@ typedef struct {
   rp_options options;
   const rp_evidence *evidence;
   const rp_outcome *before, *after; // null where ptxas did not run
+  const rp_counts *trial;           // or null
   rp_target target;
   rp_bounds bounds; // as ptxas takes them, with its flags
 } rp_subject;
@@ -58,6 +59,7 @@ typedef struct {
   RP_VECTOR(rp_finding) findings; // `allow` and `warn` are not yet applied
   RP_VECTOR(rp_edit) edits;
   rp_changes changes;
+  RP_VECTOR(rp_counts) alternatives;
 } rp_draft;
 
 static inline bool rp_may_request(const rp_subject *subject, int function) {

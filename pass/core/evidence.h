@@ -2,7 +2,7 @@
 #ifndef RP_CORE_EVIDENCE_H
 #define RP_CORE_EVIDENCE_H
 
-#include "core/model.h"
+#include "core/report.h"
 
 // ptxas's reasons to drop requests.
 enum {
@@ -27,6 +27,12 @@ typedef struct {
 } rp_outcome;
 typedef RP_VECTOR(rp_outcome) rp_outcomes;
 
+// Counts that a search with ptxas has picked, or wants to try. They are proven like any others.
+typedef struct {
+  const char *kernel;
+  rp_counts counts;
+} rp_trial;
+
 // All zero means that nothing is known, as in the plugin.
 typedef struct {
   rp_bounds flags;           // --maxntid, --minnctapersm and --maxrregcount
@@ -35,6 +41,8 @@ typedef struct {
   const char *unverified;    // why ptxas, though wanted, gave no outcome
   rp_outcomes before;        // of the input
   rp_outcomes after;         // of the input with the changes that an earlier examination chose
+  RP_VECTOR(rp_trial) trials;
+  bool wants_sharing;
 } rp_evidence;
 
 #endif

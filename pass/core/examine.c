@@ -4,6 +4,7 @@
 #include "core/inline.h"
 #include "core/judge.h"
 #include "core/repair.h"
+#include "core/sharing.h"
 #include "core/verify.h"
 
 #include <string.h>
@@ -80,6 +81,8 @@ static void publish_roles(rp_arena *arena, const rp_draft *draft, rp_kernel_repo
 
 static void publish_edits(rp_arena *arena, const rp_draft *draft, rp_kernel_report *out) {
   out->new_bounds = draft->new_bounds;
+  for (int i = 0; i < draft->alternatives.count; i++)
+    RP_PUSH(arena, out->alternatives, draft->alternatives.at[i]);
   for (int i = 0; i < draft->edits.count; i++) {
     rp_edit edit = draft->edits.at[i];
     RP_PUSH(arena, out->edits,
@@ -123,12 +126,15 @@ static const char *examine_kernel(const rp_subject *subject, rp_arena *arena,
                                   rp_kernel_report *out) {
   rp_draft input = {.subject = subject, .arena = subject->arena, .outcome = subject->before};
   if (rp_may_request(subject, subject->index)) {
-    rp_code code = {.arena = subject->arena};
+    rp_code code = {.arena = subject->arena, .wants_edges = rp_may_choose_counts(subject)};
     const char *error = rp_read_kernel(subject->module, subject->index, &code);
     if (error)
       return keep(arena, error);
     input = rp_judge(subject, &code, false);
   }
+
+  if (subject->evidence->wants_sharing)
+    out->sharing = rp_find_sharing(arena, &input, true);
 
   rp_draft repaired;
   if (rp_repair(&input, &repaired) && rp_verify_repair(&input, &repaired)) {
@@ -171,6 +177,9 @@ static const char *add_kernel(examiner *x, int index) {
                         .before = find_outcome(&x->before, &x->evidence->before, function->name),
                         .after = find_outcome(&x->after, &x->evidence->after, function->name),
                         .bounds = bounds_with_flags(function->bounds, x->evidence)};
+  for (int i = 0; i < x->evidence->trials.count; i++)
+    if (strcmp(x->evidence->trials.at[i].kernel, function->name) == 0)
+      subject.trial = &x->evidence->trials.at[i].counts;
   subject.options.expect_sites = 0;
   const char *error =
       function->options ? rp_parse_options(arena, function->options, &subject.options) : NULL;

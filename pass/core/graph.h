@@ -38,6 +38,8 @@ static inline const rp_operation *rp_site_operation(const rp_graph *graph, int s
 static inline bool rp_is_branch(const rp_block *block) {
   return block->next[1] >= 0;
 }
+// Whether the block has an effect beyond synchronising, and not on the way to a trap.
+bool rp_does_work(const rp_graph *graph, int block);
 // Whether some path leads to a site.
 bool rp_has_live_site(const rp_graph *graph);
 // The opcode of a block's first operation; RP_LABEL for an empty one.

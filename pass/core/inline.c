@@ -11,21 +11,22 @@ typedef struct {
   const rp_module *module;
   rp_code *out;
   rp_map body_of_function;
-  RP_VECTOR(struct { body *found; }) bodies;
+  RP_VECTOR(body *) bodies;
   const char *error;
 } inliner;
 
 static body *find_body(inliner *in, int function) {
   int index = rp_map_get(&in->body_of_function, (uint64_t)function);
   if (index >= 0 && index < in->bodies.count)
-    return in->bodies.at[index].found;
+    return in->bodies.at[index];
   rp_arena *arena = in->out->arena;
   body *found = RP_NEW(arena, body, 1);
   found->code.arena = arena;
+  found->code.wants_edges = in->out->wants_edges;
   if (!in->error)
     in->error = in->module->read_body(in->module, function, &found->code);
   rp_map_set(arena, &in->body_of_function, (uint64_t)function, in->bodies.count);
-  RP_PUSH(arena, in->bodies, {found});
+  RP_PUSH(arena, in->bodies, found);
   return found;
 }
 

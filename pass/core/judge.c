@@ -4,6 +4,7 @@
 #include "core/drops.h"
 #include "core/launch.h"
 #include "core/needs.h"
+#include "core/sharing.h"
 
 static void check_target(rp_draft *draft) {
   const rp_target *target = &draft->subject->target;
@@ -96,6 +97,7 @@ static void report_certain_fault(rp_draft *draft) {
   rp_fault fault = draft->proof.fault;
   rp_request request = draft->graph->requests[fault.site];
   bool hangs = fault.fate == RP_STUCK;
+  const char *other_counts = hangs ? rp_advise_counts(draft) : NULL;
   rp_finding *finding = rp_add_finding(
       draft, hangs ? RP_POOL_DEADLOCK : RP_WRONG_DIRECTION, rp_place_of_site(draft, fault.site),
       "will %s%s: %s", hangs ? "hang" : "fault",
@@ -106,6 +108,8 @@ static void report_certain_fault(rp_draft *draft) {
     finding->help =
         rp_format(draft->arena, "make it %s",
                   rp_name_request(draft->arena, (rp_request){!request.increases, request.count}));
+  else if (other_counts)
+    finding->help = other_counts;
   else if (fault.is_at_barrier)
     finding->help = "release before the barrier, or ask for less";
   else

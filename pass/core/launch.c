@@ -3,6 +3,7 @@
 #include "core/launch.h"
 
 #include "core/bounds.h"
+#include "core/sharing.h"
 
 int rp_fewest_warpgroups(const rp_dispatch *dispatch) {
   int warpgroups = 1;
@@ -24,16 +25,6 @@ static void settle(rp_draft *draft, rp_launch_kind kind, const rp_dispatch *disp
     give_up(draft, "its roles depend on the shape of the block");
 }
 
-static bool does_work(const rp_graph *graph, int block) {
-  for (int i = graph->blocks.at[block].first; i < graph->blocks.at[block].end; i++) {
-    rp_opcode opcode = rp_operation_at(graph, i)->opcode;
-    if (opcode == RP_OPAQUE || opcode == RP_POLL || opcode == RP_STORE_SHARED ||
-        opcode == RP_CLOBBER || (opcode >= RP_WIDE && opcode <= RP_PRINT))
-      return !graph->only_traps[block];
-  }
-  return false;
-}
-
 static uint32_t last_warpgroup(uint32_t warps) {
   return warps >> (RP_MAX_WARPS - RP_POOLS);
 }
@@ -44,7 +35,7 @@ static int count_closed(const rp_dispatch *widest, uint32_t requesters) {
   uint32_t singled = requesters;
   for (int block = 0; block < widest->e.graph->blocks.count; block++) {
     uint32_t warps = rp_warps_at(&widest->e, block), tail = last_warpgroup(warps);
-    if (tail && requesters & ~warps && does_work(widest->e.graph, block))
+    if (tail && requesters & ~warps && rp_does_work(widest->e.graph, block))
       return 0;
     singled |= warps ^ tail * 0x11111111U;
   }
@@ -80,7 +71,8 @@ static void infer_closed(rp_draft *draft, const rp_dispatch *widest, uint32_t re
   int count = count_closed(widest, requesters);
   if (!count)
     give_up(draft, "its last role has no request, and takes any number of warps");
-  else if (risk_at(draft, count) == RP_CERTAIN &&
+  else if (!(requesters >> (count - 1) * RP_POOLS) && !draft->subject->options.is_auto &&
+           risk_at(draft, count) == RP_CERTAIN &&
            find_served(draft, rp_fewest_warpgroups(widest), RP_MAX_WARPGROUPS, 1))
     give_up(draft, rp_format(draft->arena,
                              "its branches suggest %d threads, which its requests do "
@@ -108,6 +100,10 @@ static void infer(rp_draft *draft) {
   // Where every warp makes the same requests, nothing tells one size from another.
   if (widest->routes.all.count == 1 || widest->routes.torn_site >= 0) {
     give_up(draft, "its roles do not show how many warps it has");
+    return;
+  }
+  if (rp_has_placeholders(draft)) {
+    give_up(draft, "its counts are placeholders, and its last role takes any number of warps");
     return;
   }
   int count = last_warpgroup(increasers) ? find_served(draft, RP_MAX_WARPGROUPS, fewest, -1)

@@ -84,7 +84,8 @@ typedef struct {
   size_t begin, end; // the statement, in the PTX or in the asm string
   void *handle;      // the IR instruction or block
   int function;
-  bool is_anchor;  // a writer can insert a site here: after a label, else before the statement
+  bool is_anchor; // a writer can insert a site here: after a label, else before the statement
+  int edge; // for an anchor on one way out of a branch: which, from 1, in the reader's own terms
   bool is_guarded; // PTX: the statement has a predicate, which its first branch tests
 } rp_origin;
 
@@ -136,7 +137,8 @@ typedef struct {
   rp_ints sizes; // of each variable, in 32-bit registers
   rp_ints parameters;
   int label_count;
-  bool can_be_copied;      // its writer can give a role its own copy of the body
+  bool wants_edges;   // asks the reader for a block, and an anchor, on each way out of a branch
+  bool can_be_copied; // its writer can give a role its own copy of the body
   const rp_origin *origin; // given to each operation emitted
 } rp_code;
 

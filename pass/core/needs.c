@@ -1,6 +1,7 @@
 #include "core/needs.h"
 
 #include "core/liveness.h"
+#include "core/sharing.h"
 
 enum {
   ACCUMULATOR_COLUMN_STEP = 8,
@@ -66,7 +67,8 @@ static bool check_print(rp_draft *draft, const rp_operation *operation, int bloc
       "will fault%s: it calls printf or assert in a role of %d registers, and the call needs %d",
       draft->drop.code ? " once ptxas keeps its requests" : "", budgets->poorest[block],
       RP_PRINT_COUNT);
-  finding->help = help;
+  const char *other_counts = rp_advise_counts(draft);
+  finding->help = other_counts ? other_counts : help;
   finding->shows_roles = true;
   finding->is_fatal = rp_takes_effect(draft);
   return true;

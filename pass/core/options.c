@@ -113,6 +113,8 @@ const rp_option rp_option_table[] = {
     {"skip", "GLOB", "leave these kernels out; may be repeated", parse_skip, 0},
     {"allow", "CODE[,CODE]", "give no finding and make no edit for these codes", parse_allow, 0},
     {"expect-sites", "N", "require at least N sites in the chosen kernels", parse_expect_sites, 0},
+    SWITCH("rebalance", rebalance, "make the smallest change to counts that are not legal"),
+    SWITCH("auto", is_auto, "choose the counts of the placeholders dec 24 and inc 256"),
     SWITCH("force", force, "repair even where the pool is unproven"),
     SWITCH("werror", werror, "make warnings errors"),
     SWITCH("quiet", quiet, "print no notes about edits"),

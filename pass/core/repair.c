@@ -1,18 +1,48 @@
 #include "core/repair.h"
 
 #include "core/bounds.h"
+#include "core/inline.h"
+#include "core/judge.h"
 #include "core/mends.h"
+#include "core/sharing.h"
 
-// In the order in which they are tried. Each is tried again for as long as it finds work.
-static const struct {
-  rp_finding_code answers;
-  bool (*make)(const rp_draft *draft, rp_draft *next);
-} mends[] = {
-    {RP_WRONG_DIRECTION, rp_flip},
-    {RP_WIDE_INSTRUCTION, rp_split},
-    {RP_ROLES_REJOIN, rp_separate},
-    {RP_ROLES_REJOIN, rp_copy_roles},
-};
+typedef bool mend(const rp_draft *draft, rp_draft *next);
+
+static bool calls_for(const rp_draft *draft, rp_finding_code code) {
+  return rp_find_finding(draft, code) && !rp_is_allowed(&draft->subject->options, code);
+}
+
+static bool apply(mend *make, rp_draft *draft) {
+  rp_draft next;
+  bool is_made = make(draft, &next);
+  if (is_made)
+    *draft = next;
+  return is_made;
+}
+
+// Edges double the size of a graph, so a kernel is read with them only when it needs a new site.
+static void add_edges(rp_draft *draft) {
+  const rp_subject *subject = draft->subject;
+  rp_code code = {.arena = draft->arena, .wants_edges = true};
+  if (!rp_may_choose_counts(subject) && !rp_read_kernel(subject->module, subject->index, &code))
+    *draft = rp_judge(subject, &code, false);
+}
+
+static void make_repairs(rp_draft *draft) {
+  const rp_options *options = &draft->subject->options;
+  if (calls_for(draft, RP_ROLES_REJOIN) || calls_for(draft, RP_WRONG_DIRECTION))
+    add_edges(draft);
+  if (options->rebalance && calls_for(draft, RP_BAD_COUNT))
+    apply(rp_round_counts, draft);
+  if (rp_may_choose_counts(draft->subject))
+    apply(rp_rebalance, draft);
+  while (calls_for(draft, RP_WRONG_DIRECTION) && apply(rp_flip, draft))
+    continue;
+  if (calls_for(draft, RP_WIDE_INSTRUCTION) && draft->budgets.applied)
+    apply(rp_split, draft);
+  if (calls_for(draft, RP_ROLES_REJOIN) && !apply(rp_separate, draft))
+    apply(rp_copy_roles, draft);
+}
 
 // `allow` hides a finding, but only `force` overrides a doubt, and nothing overrides an error.
 static bool forbids_edits(const rp_draft *draft, const rp_finding *finding) {
@@ -45,17 +75,12 @@ static bool is_sound(rp_draft *input, const rp_draft *repaired) {
 
 bool rp_repair(rp_draft *input, rp_draft *repaired) {
   const rp_options *options = &input->subject->options;
-  if (options->check || options->warn || !input->values || rp_is_lost(input) ||
+  if (options->check || options->warn || !input->graph || rp_is_lost(input) ||
       (input->drop.code && rp_is_allowed(options, RP_DROPPED)))
     return false;
   *repaired = *input;
   repaired->findings.capacity = 0; // so that adding to one list leaves the other alone
-  for (int i = 0; i < RP_COUNT_OF(mends); i++) {
-    rp_draft next;
-    while (!rp_is_allowed(options, mends[i].answers) &&
-           rp_find_finding(repaired, mends[i].answers) && mends[i].make(repaired, &next))
-      *repaired = next;
-  }
+  make_repairs(repaired);
   if (!is_sound(input, repaired))
     return false;
   if (rp_needs_bounds(repaired))

@@ -50,6 +50,27 @@ typedef struct {
 } rp_role;
 typedef RP_VECTOR(rp_role) rp_roles;
 
+// A count for each warp; 0 for one that makes no request.
+typedef struct {
+  int of_warp[RP_MAX_WARPS];
+} rp_counts;
+
+// Warps whose count can be chosen, and must be chosen together.
+typedef struct {
+  uint32_t warps;
+  rp_request request; // for idle warpgroups, which have none, a release of all that they can
+  int floor;          // the least that its instructions allow
+  int need;           // an estimate; 0 if none was made
+  bool is_idle;
+} rp_part;
+
+// How a kernel whose warps each make one request could share its pool otherwise.
+typedef struct {
+  RP_VECTOR(rp_part) parts; // none if its counts cannot be chosen
+  int warps;
+  int entry; // where no increase caps it
+} rp_sharing;
+
 typedef struct {
   const char *name, *target; // the target may be null
   int function;              // its index in the module
@@ -58,11 +79,13 @@ typedef struct {
   int threads, entry; // 0 where unknown; after the edits, if there are any
   int judged_entry;   // the one that the rest holds for: with dropped requests, what bounds give
   rp_roles roles;
-  int ceiling[2]; // the lowest and highest entry count that serve every request; 0 for none
-  int held, pool; // the most that the roles hold of one pool, and its size, in registers a lane
-  bool is_proven; // every request is served
-  bool is_quiet;  // its edits get no notes
-  RP_VECTOR(rp_finding) findings; // those that remain after the edits
+  int ceiling[2];     // the lowest and highest entry count that serve every request; 0 for none
+  int held, pool;     // the most that the roles hold of one pool, and its size, in registers a lane
+  bool is_proven;     // every request is served
+  bool is_quiet;      // its edits get no notes
+  rp_sharing sharing; // only if the evidence asks for it; of the input
+  RP_VECTOR(rp_counts) alternatives; // that `rebalance` could choose, its own choice first
+  RP_VECTOR(rp_finding) findings;    // those that remain after the edits
   RP_VECTOR(rp_edit) edits;
   rp_bounds new_bounds; // to add, or to put in place of the old; 0 leaves a bound as it is
   rp_changes changes;

@@ -57,40 +57,6 @@ static bool *find_own_blocks(const mover *m, const rp_role *role, const move *fo
   return marks;
 }
 
-// A request must not be left to part of a warp, or to a part of a warpgroup that is not known.
-static bool is_converged(const mover *m, int head) {
-  bool *controls = new_marks(m);
-  controls[head] = true;
-  rp_flood(m->arena, m->count, m->graph->controllers, controls, NULL);
-  for (uint32_t warps = rp_warps_at(m->e, head); warps; warps &= warps - 1) {
-    int warp = __builtin_ctz(warps);
-    if (rp_lanes_at(m->e, head, warp) != rp_lanes_at(m->e, 0, warp))
-      return false;
-    for (int block = 0; block < m->count; block++)
-      if (controls[block] && block != head && rp_lanes_leaving(m->e, block, 0, warp) &&
-          rp_lanes_leaving(m->e, block, 1, warp) &&
-          rp_key_of_branch(m->arena, m->e, block, warp).reads_thread)
-        return false;
-  }
-  return true;
-}
-
-// The first operation that a site can go before, from the block on and before any fork or join.
-static int find_anchor(const mover *m, int block) {
-  for (;;) {
-    const rp_block *here = &m->graph->blocks.at[block];
-    for (int i = here->first; i < here->end; i++) {
-      const rp_operation *operation = rp_operation_at(m->graph, i);
-      if (operation->origin->is_anchor && rp_is_own(m->draft, operation) &&
-          (!i || operation[-1].origin != operation->origin))
-        return i;
-    }
-    block = here->next[0];
-    if (block < 0 || rp_is_branch(here) || rp_list_size(m->graph->edges.previous, block) != 1)
-      return -1;
-  }
-}
-
 static void find_heads(const mover *m, const rp_role *role, move *found) {
   bool *own = find_own_blocks(m, role, found), *is_short = new_marks(m);
   bool *leads_on = new_marks(m), *foreign = new_marks(m);
@@ -109,10 +75,9 @@ static void find_heads(const mover *m, const rp_role *role, move *found) {
   rp_flood(m->arena, m->count, m->graph->edges.previous, leads_on, foreign);
 
   for (int block = 1; block < m->count; block++) {
-    if (!own[block] || own[tree->parent[block]] || m->graph->in_loop[block] ||
-        m->graph->only_traps[block] || (leads_on[block] && !is_short[block]))
+    if (!own[block] || own[tree->parent[block]] || (leads_on[block] && !is_short[block]))
       continue;
-    int anchor = is_converged(m, block) ? find_anchor(m, block) : -1;
+    int anchor = rp_find_anchor(m->draft, block);
     if (anchor >= 0)
       RP_PUSH(m->arena, found->anchors, anchor);
   }
@@ -132,48 +97,22 @@ static bool fits(const mover *m, const rp_draft *next, const rp_ints *old_index)
   return true;
 }
 
-static void emit_site(rp_revision *revision, const rp_origin *origin, rp_request request) {
-  rp_operand count = rp_constant((uint64_t)request.count);
-  revision->code.origin = origin;
-  rp_emit(&revision->code, RP_SITE, NULL, 0, &count, 1)->tag = request.increases;
-  RP_PUSH(revision->code.arena, revision->changes,
-          {.kind = RP_INSERT_SITE, .origin = origin, .request = request});
-}
-
 static bool try_moves(const mover *m, const move *moves, bool moves_all, rp_draft *next) {
-  enum { KEEP = -1, DELETE = -2 };
-  int operations = m->graph->code.operations.count, moved = 0;
-  int *action = rp_filled(m->arena, operations, KEEP); // or the role whose request goes there
+  rp_revision revision = rp_revise(m->draft);
+  int moved = 0;
   for (int role = 0; role < m->draft->roles.count; role++) {
     const move *each = &moves[role];
     if (!each->anchors.count || !(moves_all || each->runs_short))
       continue;
     for (int i = 0; i < each->anchors.count; i++)
-      action[each->anchors.at[i]] = role;
+      rp_insert_at(&revision, each->anchors.at[i], each->request);
     for (int i = 0; i < each->sites.count; i++, moved++)
-      action[m->graph->blocks.at[m->graph->site_blocks.at[each->sites.at[i]]].first] = DELETE;
+      rp_delete_site(&revision, each->sites.at[i]);
   }
   if (!moved)
     return false;
-
-  rp_revision revision = rp_revise(m->draft);
-  rp_ints old_index = {0};
-  revision.code.operations.count = 0;
-  for (int i = 0; i < operations; i++) {
-    rp_operation operation = *rp_operation_at(m->graph, i);
-    if (action[i] >= 0 && operation.opcode != RP_LABEL)
-      emit_site(&revision, operation.origin, moves[action[i]].request);
-    if (action[i] == DELETE)
-      RP_PUSH(m->arena, revision.changes, {.kind = RP_DELETE_SITE, .origin = operation.origin});
-    else
-      RP_PUSH(m->arena, revision.code.operations, operation);
-    if (action[i] >= 0 && operation.opcode == RP_LABEL)
-      emit_site(&revision, operation.origin, moves[action[i]].request);
-    while (old_index.count < revision.code.operations.count)
-      RP_PUSH(m->arena, old_index, i);
-  }
   *next = rp_conclude(&revision);
-  if (!rp_is_separated(m->draft, next) || !fits(m, next, &old_index))
+  if (!rp_is_separated(m->draft, next) || !fits(m, next, &revision.old_index))
     return false;
   rp_add_edit(next, RP_SEPARATED, rp_find_finding(m->draft, RP_ROLES_REJOIN)->place,
               "now makes %d of its requests past the code that its roles share, so that ptxas "

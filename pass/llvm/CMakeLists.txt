@@ -69,7 +69,7 @@ function(add_llvm config major)
   set(objects regpool-llvm${major}-objects)
   add_library(${objects} OBJECT
     body.c calls.c compat.c expressions.c intrinsics.c memory.c module.c objects.c operands.c
-    write.c)
+    split.c write.c)
   target_include_directories(${objects} SYSTEM PUBLIC ${includedir})
   set(parts ${objects} regpool-report regpool-ptx regpool-core)
 

@@ -8,11 +8,12 @@ static const char NVPTX_LAYOUT[] = "e-i64:64-i128:128-v16:16-v32:32-n16:32:64";
 
 typedef RP_VECTOR(LLVMBasicBlockRef) blocks;
 
-static void set_origin(rp_reader *r, void *handle, rp_place place, bool is_anchor) {
+static rp_origin *set_origin(rp_reader *r, void *handle, rp_place place, bool is_anchor) {
   rp_origin *origin = RP_NEW(r->arena, rp_origin, 1);
   *origin =
       (rp_origin){.place = place, .handle = handle, .function = r->index, .is_anchor = is_anchor};
   r->code->origin = origin;
+  return origin;
 }
 
 void rp_leave_anchor(rp_reader *r) {
@@ -92,9 +93,21 @@ static void emit_edge(rp_reader *r, LLVMBasicBlockRef from, LLVMBasicBlockRef to
   rp_emit_control(r->code, RP_JUMP, label_of(r, to));
 }
 
-static void emit_edge_if(rp_reader *r, rp_operand condition, LLVMBasicBlockRef from,
-                         LLVMBasicBlockRef to) {
-  if (!LLVMIsAPHINode(LLVMGetFirstInstruction(to))) {
+static void emit_successor(rp_reader *r, LLVMValueRef terminator, unsigned index) {
+  const rp_origin *outer = r->code->origin;
+  if (r->code->wants_edges && LLVMGetNumSuccessors(terminator) > 1) {
+    LLVMBasicBlockRef to = LLVMGetSuccessor(terminator, index);
+    bool is_join = LLVMGetNextUse(LLVMGetFirstUse(LLVMBasicBlockAsValue(to))) != NULL;
+    set_origin(r, terminator, outer->place, is_join)->edge = (int)index + 1;
+  }
+  emit_edge(r, LLVMGetInstructionParent(terminator), LLVMGetSuccessor(terminator, index));
+  r->code->origin = outer;
+}
+
+static void emit_successor_if(rp_reader *r, rp_operand condition, LLVMValueRef terminator,
+                              unsigned index) {
+  LLVMBasicBlockRef to = LLVMGetSuccessor(terminator, index);
+  if (!r->code->wants_edges && !LLVMIsAPHINode(LLVMGetFirstInstruction(to))) {
     rp_emit_branch(r->code, condition, false, label_of(r, to));
     rp_leave_anchor(r);
     return;
@@ -102,27 +115,25 @@ static void emit_edge_if(rp_reader *r, rp_operand condition, LLVMBasicBlockRef f
   int otherwise = rp_new_label(r->code);
   rp_emit_branch(r->code, condition, true, otherwise);
   rp_leave_anchor(r);
-  emit_edge(r, from, to);
+  emit_successor(r, terminator, index);
   rp_emit_control(r->code, RP_LABEL, otherwise);
 }
 
 static void read_branch(rp_reader *r, LLVMValueRef branch) {
-  LLVMBasicBlockRef block = LLVMGetInstructionParent(branch);
   bool is_conditional = LLVMIsConditional(branch);
   if (is_conditional)
-    emit_edge_if(r, rp_operand_of(r, LLVMGetCondition(branch)), block, LLVMGetSuccessor(branch, 0));
-  emit_edge(r, block, LLVMGetSuccessor(branch, is_conditional));
+    emit_successor_if(r, rp_operand_of(r, LLVMGetCondition(branch)), branch, 0);
+  emit_successor(r, branch, is_conditional);
 }
 
 static void read_switch(rp_reader *r, LLVMValueRef instruction) {
-  LLVMBasicBlockRef block = LLVMGetInstructionParent(instruction);
   rp_operand value = rp_operand_of(r, LLVMGetOperand(instruction, 0));
   for (unsigned i = 1; i < LLVMGetNumSuccessors(instruction); i++) {
     rp_operand wanted = rp_operand_of(r, rp_case_value(instruction, i));
-    emit_edge_if(r, rp_emit_binary(r->code, RP_EQUAL, 64, false, value, wanted), block,
-                 LLVMGetSuccessor(instruction, i));
+    emit_successor_if(r, rp_emit_binary(r->code, RP_EQUAL, 64, false, value, wanted), instruction,
+                      i);
   }
-  emit_edge(r, block, LLVMGetSuccessor(instruction, 0));
+  emit_successor(r, instruction, 0);
 }
 
 static void read_instruction(rp_reader *r, LLVMValueRef instruction) {

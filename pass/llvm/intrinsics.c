@@ -149,13 +149,17 @@ static void read_tensor_memory(rp_reader *r, LLVMValueRef call, const char *shap
   unsigned arguments = LLVMGetNumArgOperands(call);
   LLVMValueRef vector = loads ? call : LLVMGetOperand(call, arguments - 2);
   int count = rp_layout_of(r, LLVMTypeOf(vector))->scalars.count;
+  bool packs = !LLVMIsNull(LLVMGetOperand(call, arguments - 1));
+  bool has_offset = arguments == (loads ? 3 : 4);
   rp_text text = {.arena = r->arena};
   if (loads) {
-    rp_append(&text, "tcgen05.ld.sync.aligned.%s.b32 {", shape);
+    rp_append(&text, "tcgen05.ld.sync.aligned.%s%s.b32 {", shape, packs ? ".pack::16b" : "");
     list_operands(&text, 0, count);
-    rp_append(&text, "}, [$%d];", count);
+    rp_append(&text, "}, [$%d]%s;", count,
+              has_offset ? rp_format(r->arena, ", $%d", count + 1) : "");
   } else {
-    rp_append(&text, "tcgen05.st.sync.aligned.%s.b32 [$0], {", shape);
+    rp_append(&text, "tcgen05.st.sync.aligned.%s%s.b32 [$0], %s{", shape,
+              packs ? ".unpack::16b" : "", has_offset ? "$1, " : "");
     list_operands(&text, (int)arguments - 2, (int)arguments - 2 + count);
     rp_append(&text, "};");
   }

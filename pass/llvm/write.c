@@ -1,6 +1,7 @@
 // Makes a report's changes in the module.
 #include "ptx/ptx.h"
 #include "llvm/compat.h"
+#include "llvm/split.h"
 
 #include <llvm-c/DebugInfo.h>
 #include <string.h>
@@ -40,7 +41,42 @@ void rp_insert_site(LLVMModuleRef llvm, LLVMValueRef before, rp_request request,
   }
 }
 
-static LLVMValueRef insertion_point(LLVMValueRef anchor) {
+// The C API cannot change a phi's incoming block, so the phi is made anew. Returns the next one.
+static LLVMValueRef redirect_phi(LLVMBuilderRef builder, LLVMValueRef phi, LLVMBasicBlockRef from,
+                                 LLVMBasicBlockRef to) {
+  LLVMPositionBuilderBefore(builder, phi);
+  LLVMValueRef fresh = LLVMBuildPhi(builder, LLVMTypeOf(phi), "");
+  for (unsigned i = 0; i < LLVMCountIncoming(phi); i++) {
+    LLVMValueRef value = LLVMGetIncomingValue(phi, i);
+    LLVMBasicBlockRef block = LLVMGetIncomingBlock(phi, i);
+    LLVMAddIncoming(fresh, &value, block == from ? &to : &block, 1);
+    from = block == from ? NULL : from; // a switch may have more edges from there
+  }
+  LLVMReplaceAllUsesWith(phi, fresh);
+  LLVMInstructionEraseFromParent(phi);
+  return LLVMGetNextInstruction(fresh);
+}
+
+// Puts a block on one way out of a terminator, and returns its branch.
+static LLVMValueRef split_edge(LLVMValueRef terminator, unsigned index) {
+  LLVMContextRef context = LLVMGetTypeContext(LLVMTypeOf(terminator));
+  LLVMBasicBlockRef to = LLVMGetSuccessor(terminator, index);
+  LLVMBasicBlockRef edge = LLVMInsertBasicBlockInContext(context, to, "role");
+  LLVMBuilderRef builder = LLVMCreateBuilderInContext(context);
+  LLVMPositionBuilderAtEnd(builder, edge);
+  LLVMValueRef branch = LLVMBuildBr(builder, to);
+  LLVMInstructionSetDebugLoc(branch, LLVMInstructionGetDebugLoc(terminator));
+  LLVMSetSuccessor(terminator, index, edge);
+  for (LLVMValueRef phi = LLVMGetFirstInstruction(to); LLVMIsAPHINode(phi);)
+    phi = redirect_phi(builder, phi, LLVMGetInstructionParent(terminator), edge);
+  LLVMDisposeBuilder(builder);
+  return branch;
+}
+
+static LLVMValueRef insertion_point(const rp_origin *origin) {
+  LLVMValueRef anchor = origin->handle;
+  if (origin->edge)
+    return split_edge(anchor, (unsigned)origin->edge - 1);
   if (LLVMValueIsBasicBlock(anchor))
     anchor = LLVMGetFirstInstruction(LLVMValueAsBasicBlock(anchor));
   while (LLVMIsAPHINode(anchor) || LLVMIsAAllocaInst(anchor))
@@ -87,6 +123,7 @@ static uint64_t identity_of(const rp_change *change) {
   uint64_t where = rp_mix(rp_key(change->origin->handle), change->origin->begin);
   if (change->kind != RP_INSERT_SITE)
     return where;
+  where = rp_mix(where, (uint64_t)change->origin->edge);
   return rp_mix(rp_mix(where, change->request.increases), (uint64_t)change->request.count);
 }
 
@@ -114,7 +151,7 @@ static void insert_sites(rp_ir_module *module, const changes *all) {
   LLVMValueRef *points = RP_NEW(module->arena, LLVMValueRef, all->count);
   for (int i = 0; i < all->count; i++)
     if (all->at[i].kind == RP_INSERT_SITE)
-      points[i] = insertion_point(all->at[i].origin->handle);
+      points[i] = insertion_point(all->at[i].origin);
   for (int i = 0; i < all->count; i++)
     if (points[i])
       rp_insert_site(module->llvm, points[i], all->at[i].request, as_asm);
@@ -139,6 +176,8 @@ static void change_sites(rp_ir_module *module, const changes *all) {
     LLVMValueRef call = all->at[i].origin->handle;
     if (LLVMIsAInlineAsm(LLVMGetCalledValue(call)))
       change_asm(module->arena, call, &by_call[i]);
+    else if (all->at[i].kind == RP_SPLIT_WIDE)
+      rp_split_intrinsic(module, call, all->at[i].piece);
     else
       change_intrinsic(module->llvm, call, &all->at[i]);
   }

@@ -48,14 +48,20 @@ static rp_origin *begin_origin(rp_reader *r, const rp_token *first) {
   return origin;
 }
 
+static rp_origin *enter_edge(rp_reader *r, const rp_origin *origin, int edge) {
+  rp_origin *inner = RP_NEW(r->p.arena, rp_origin, 1);
+  *inner = *origin;
+  inner->edge = edge;
+  r->code->origin = inner;
+  return inner;
+}
+
 // Past a branch within a statement, the text has no place for a site.
 static rp_origin *leave_anchor(rp_reader *r, rp_origin *origin) {
   if (!origin->is_anchor)
     return origin;
-  rp_origin *inner = RP_NEW(r->p.arena, rp_origin, 1);
-  *inner = *origin;
+  rp_origin *inner = enter_edge(r, origin, 0);
   inner->is_anchor = false;
-  r->code->origin = inner;
   return inner;
 }
 
@@ -189,13 +195,15 @@ static void read_instruction(rp_reader *r, const rp_token *first) {
   read_modifiers(r, &opcode);
 
   int after = -1;
-  if (is_guarded && !rp_spells(&opcode, "bra")) {
+  bool is_branch = rp_spells(&opcode, "bra");
+  bool has_edges = is_guarded && is_branch && r->code->wants_edges && origin->is_anchor;
+  if (is_guarded && (!is_branch || has_edges)) {
     after = rp_new_label(r->code);
     rp_emit_branch(r->code, guard, !negated, after);
-    inner = leave_anchor(r, origin);
+    inner = has_edges ? enter_edge(r, origin, RP_TAKEN_EDGE) : leave_anchor(r, origin);
   }
-  if (rp_spells(&opcode, "bra")) {
-    if (is_guarded)
+  if (is_branch) {
+    if (is_guarded && !has_edges)
       rp_emit_branch(r->code, guard, negated, 0);
     else
       rp_emit_control(r->code, RP_JUMP, 0);
@@ -211,10 +219,12 @@ static void read_instruction(rp_reader *r, const rp_token *first) {
     if (!p->error)
       rp_ptx_emit_instruction(r);
   }
-  if (after >= 0)
-    rp_emit_control(r->code, RP_LABEL, after);
   rp_ptx_expect(p, ';');
   origin->end = inner->end = p->previous_end;
+  if (has_edges)
+    enter_edge(r, origin, RP_FALLING_EDGE);
+  if (after >= 0)
+    rp_emit_control(r->code, RP_LABEL, after);
 }
 
 static void read_directive(rp_reader *r) {

@@ -57,6 +57,8 @@ typedef struct {
 
 extern const char *const rp_ptx_bound_names[RP_MAXNREG + 1];
 
+enum { RP_TAKEN_EDGE = 1, RP_FALLING_EDGE };
+
 // All `.extern .shared` arrays start at the same address.
 enum { RP_DYNAMIC_SHARED = 0 };
 

@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 // The overheads are measured with ptxas 13.0.
-enum { ENTRY_OVERHEAD = 18, LOAD_OVERHEAD = 8, MAX_REGISTERS = 128 };
+enum { ENTRY_OVERHEAD = 18, LOAD_OVERHEAD = 8 };
 
 static const rp_tmem_shape SHAPES[] = {
     {"32x32b", 1, 1, false},  {"16x32bx2", 1, 1, true}, {"16x64b", 1, 2, false},
@@ -83,7 +83,7 @@ const char *rp_parse_tmem(const rp_statement *statement, rp_tmem_statement *tmem
   char expected[sizeof "x-2147483648"];
   snprintf(expected, sizeof expected, "x%d", registers / access->shape->registers);
   const rp_token *repeat = &statement->modifiers.at[tmem->repeat];
-  if (registers > MAX_REGISTERS || registers & (registers - 1) ||
+  if (registers > RP_TMEM_MAX_REGISTERS || registers & (registers - 1) ||
       !(repeat->is_spliced || rp_spells(repeat, expected)))
     return "it is not split, since its count does not suit its shape and its registers";
   return NULL;

@@ -6,6 +6,8 @@
 #include "core/model.h"
 #include "ptx/statement.h"
 
+enum { RP_TMEM_MAX_REGISTERS = 128 };
+
 // What .x1 moves. A greater count repeats it, on the next columns and the next registers.
 typedef struct {
   const char *name;

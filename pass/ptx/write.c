@@ -33,10 +33,34 @@ static void set_site(rp_writer *w, const rp_origin *origin, rp_request request) 
   rp_replace(w, origin->begin, begin, end, rp_format(w->arena, "%d", request.count));
 }
 
+// `@p bra there;` becomes `@!p bra past; SITE bra there; past:`
+static void insert_on_taken_edge(rp_writer *w, const rp_origin *origin, const char *site) {
+  rp_lexer lexer = rp_ptx_lexer(w->text, origin->end, false);
+  lexer.next = origin->begin + 1;
+  rp_token guard;
+  rp_ptx_lex(&lexer, &guard);
+  bool negated = guard.kind == '!';
+  if (negated)
+    rp_ptx_lex(&lexer, &guard);
+  size_t line = rp_blanks_before(w, origin->begin);
+  const char *gap = rp_format(w->arena, "%s%.*s", rp_line_ending(w, line),
+                              (int)(origin->begin - line), w->text + line);
+  const char *past = rp_format(w->arena, "$regpool_past_%zu", origin->begin);
+  rp_replace(w, origin->begin, origin->begin, rp_blanks_after(w, guard.end),
+             rp_format(w->arena, "@%s%.*s bra %s;%s%s%s", negated ? "" : "!", (int)guard.size,
+                       guard.text, past, gap, site, gap));
+  rp_replace(w, origin->begin, origin->end - 1, origin->end,
+             rp_format(w->arena, ";%s%s:", rp_line_ending(w, line), past));
+}
+
 static void insert_site(rp_writer *w, const rp_origin *origin, rp_request request) {
   const char *site = site_text(w, request);
   size_t begin = origin->begin, end = origin->end;
-  if (end == begin || w->text[end - 1] != ':') {
+  if (origin->edge == RP_TAKEN_EDGE) {
+    insert_on_taken_edge(w, origin, site);
+    return;
+  }
+  if (!origin->edge && (end == begin || w->text[end - 1] != ':')) {
     if (rp_starts_line(w, rp_blanks_before(w, begin)))
       rp_insert_line(w, begin, rp_blanks_before(w, begin), site);
     else
@@ -64,7 +88,7 @@ static void add_change(rp_writer *w, const rp_change *change) {
   uint64_t what = change->kind == RP_INSERT_SITE
                       ? 1 + (uint64_t)change->request.count * 2 + change->request.increases
                       : 0;
-  uint64_t key = rp_mix(change->origin->begin, what);
+  uint64_t key = rp_mix(rp_mix(change->origin->begin, (uint64_t)change->origin->edge), what);
   if (rp_map_get(&w->made, key) >= 0)
     return;
   rp_map_set(w->arena, &w->made, key, 1);

@@ -1,4 +1,4 @@
-; RUN: not %opt -passes=regpool -disable-output %s 2>&1 \
+; RUN: not %opt -passes='regpool<check>' -disable-output %s 2>&1 \
 ; RUN:   | FileCheck %s --check-prefix=%if llvm-21-or-later %{CHECK%} %else %{OLDER%}
 
 ; An LLVM that does not know the intrinsic would emit it as an extern call.

@@ -1,0 +1,126 @@
+// Gives a kernel other counts: the nearest legal ones, those for its placeholders, or a trial's.
+#include "core/mends.h"
+#include "core/sharing.h"
+
+bool rp_round_counts(const rp_draft *draft, rp_draft *next) {
+  rp_revision revision = rp_revise(draft);
+  rp_text list = {.arena = draft->arena};
+  for (int site = 0; site < draft->graph->site_blocks.count; site++) {
+    rp_request old = draft->graph->requests[site], rounded = old;
+    if (rp_is_legal_count(old.count))
+      continue;
+    if (old.count < 0 || !rp_is_own(draft, rp_site_operation(draft->graph, site)))
+      return false;
+    rounded.count = rp_max(RP_MIN_COUNT, rp_allocated(rp_min(old.count, RP_MAX_COUNT)));
+    rp_set_site(&revision, site, rounded);
+    rp_append(&list, "%s%d for %d", list.size ? ", " : "", rounded.count, old.count);
+  }
+  *next = rp_conclude(&revision);
+  rp_add_edit(next, RP_REBALANCED, rp_place_of_site(draft, 0),
+              "now asks for %s, since a count is a multiple of 8 from 24 to 256", list.at);
+  return true;
+}
+
+// As written: idle warpgroups that have no site have no count.
+static rp_counts written_counts(const rp_draft *draft) {
+  rp_counts counts = {{0}};
+  for (int site = 0; site < draft->graph->site_blocks.count; site++)
+    rp_set_count(&counts, draft->dispatch->warps_of_site[site], draft->graph->requests[site].count);
+  return counts;
+}
+
+static bool is_legal_as_written(const rp_draft *draft, const rp_sharing *sharing) {
+  rp_counts written = written_counts(draft), current = rp_current_counts(sharing);
+  return rp_counts_fit(sharing, &current) && rp_headroom(sharing, &written, UINT32_MAX) >= 0;
+}
+
+const char *rp_advise_counts(const rp_draft *draft) {
+  rp_sharing sharing = rp_find_sharing(draft->arena, draft, false);
+  if (!sharing.parts.count || is_legal_as_written(draft, &sharing))
+    return NULL;
+  rp_choices choices = rp_nearest_counts(draft->arena, &sharing);
+  if (!choices.count)
+    return NULL;
+  const char *first = rp_name_counts(draft->arena, &choices.at[0], sharing.warps);
+  if (choices.count == 1)
+    return rp_format(draft->arena, "%s fits; the option rebalance picks it", first);
+  return rp_format(draft->arena, "%s and %s both fit; the option rebalance picks one", first,
+                   rp_name_counts(draft->arena, &choices.at[1], sharing.warps));
+}
+
+// The largest increase caps the entry count, so the largest count may stay an increase below it.
+static bool should_increase(const rp_sharing *sharing, const rp_counts *counts, int count,
+                            bool did_increase) {
+  bool is_largest = true;
+  for (int warp = 0; warp < sharing->warps; warp++)
+    is_largest &= counts->of_warp[warp] <= count;
+  return count > sharing->entry || (did_increase && (is_largest || count == sharing->entry));
+}
+
+static bool set_counts(const rp_draft *draft, const rp_sharing *sharing, const rp_counts *counts,
+                       rp_draft *next) {
+  rp_revision revision = rp_revise(draft);
+  for (int site = 0; site < draft->graph->site_blocks.count; site++) {
+    uint32_t warps = draft->dispatch->warps_of_site[site];
+    rp_request old = draft->graph->requests[site], request = old;
+    if (warps) {
+      request.count = rp_count_of(counts, warps);
+      request.increases = should_increase(sharing, counts, request.count, old.increases);
+    }
+    if (request.count != old.count || request.increases != old.increases)
+      rp_set_site(&revision, site, request);
+  }
+  uint32_t idle;
+  rp_ints anchors = rp_find_idle_anchors(draft, &idle);
+  for (int i = 0; i < anchors.count; i++)
+    rp_insert_at(&revision, anchors.at[i], (rp_request){false, rp_count_of(counts, idle)});
+  if (revision.changes.count)
+    *next = rp_conclude(&revision);
+  return revision.changes.count;
+}
+
+static bool is_wanted(const rp_draft *draft) {
+  static const rp_finding_code answered[] = {RP_POOL_DEADLOCK, RP_CALL_NEEDS_REGISTERS,
+                                             RP_WIDE_INSTRUCTION, RP_WRONG_DIRECTION};
+  const rp_options *options = &draft->subject->options;
+  for (int i = 0; i < RP_COUNT_OF(answered) && options->rebalance; i++)
+    if (rp_find_finding(draft, answered[i]) && !rp_is_allowed(options, answered[i]))
+      return true;
+  return false;
+}
+
+bool rp_rebalance(const rp_draft *draft, rp_draft *next) {
+  const rp_counts *trial = draft->subject->trial;
+  bool fills = rp_has_placeholders(draft);
+  if (!trial && !fills && !is_wanted(draft))
+    return false;
+  rp_sharing sharing = rp_find_sharing(draft->arena, draft, !trial);
+  if (!sharing.parts.count)
+    return false;
+
+  rp_counts counts;
+  rp_choices choices = {0};
+  const char *reason = "chosen with ptxas as the judge";
+  if (trial) {
+    counts = *trial;
+  } else if (fills && rp_fill_placeholders(&sharing, &counts)) {
+    reason = "chosen from an estimate of each role's need";
+  } else if (is_wanted(draft) && !is_legal_as_written(draft, &sharing) &&
+             (choices = rp_nearest_counts(draft->arena, &sharing)).count) {
+    counts = choices.at[0];
+    reason = "the nearest that are legal";
+  } else {
+    return false;
+  }
+  if (!rp_counts_fit(&sharing, &counts) || !set_counts(draft, &sharing, &counts, next))
+    return false;
+
+  for (int i = 0; i < choices.count; i++)
+    RP_PUSH(draft->arena, next->alternatives, choices.at[i]);
+  rp_counts written = written_counts(draft);
+  rp_add_edit(next, RP_REBALANCED, rp_place_of_site(draft, 0),
+              "now has budgets of %s in place of %s, %s",
+              rp_name_counts(draft->arena, &counts, sharing.warps),
+              rp_name_counts(draft->arena, &written, sharing.warps), reason);
+  return true;
+}

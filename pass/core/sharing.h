@@ -1,0 +1,42 @@
+// The other ways in which a kernel's roles could share the pool.
+#ifndef RP_CORE_SHARING_H
+#define RP_CORE_SHARING_H
+
+#include "core/draft.h"
+
+static inline bool rp_may_choose_counts(const rp_subject *subject) {
+  return subject->options.rebalance || subject->options.is_auto || subject->trial ||
+         subject->evidence->wants_sharing;
+}
+static inline bool rp_is_placeholder(rp_request request) {
+  return request.count == (request.increases ? RP_MAX_COUNT : RP_MIN_COUNT);
+}
+// Whether `auto` is on, and the kernel asks it to choose.
+bool rp_has_placeholders(const rp_draft *draft);
+
+rp_sharing rp_find_sharing(rp_arena *arena, const rp_draft *draft, bool estimates);
+// Where idle warpgroups can be given a release: operations. Sets `warps` to those that can.
+rp_ints rp_find_idle_anchors(const rp_draft *draft, uint32_t *warps);
+
+// The counts that the parts ask for now.
+rp_counts rp_current_counts(const rp_sharing *sharing);
+void rp_set_count(rp_counts *counts, uint32_t warps, int count);
+static inline int rp_count_of(const rp_counts *counts, uint32_t warps) {
+  return counts->of_warp[__builtin_ctz(warps)];
+}
+// By how much the given warps could each be raised before a pool is overdrawn; may be negative.
+int rp_headroom(const rp_sharing *sharing, const rp_counts *counts, uint32_t warps);
+// Whether the counts fit all four pools and every part's floor.
+bool rp_counts_fit(const rp_sharing *sharing, const rp_counts *counts);
+// As "24/240/240", a warpgroup at a time; one that is mixed is "(32,32,32,24)", and `-` is none.
+const char *rp_name_counts(rp_arena *arena, const rp_counts *counts, int warps);
+
+typedef RP_VECTOR(rp_counts) rp_choices;
+// The legal counts nearest to the parts' own, nearest first.
+rp_choices rp_nearest_counts(rp_arena *arena, const rp_sharing *sharing);
+// Counts for the placeholders. Returns false if none fit.
+bool rp_fill_placeholders(const rp_sharing *sharing, rp_counts *counts);
+// Help that names counts which would fit, or null.
+const char *rp_advise_counts(const rp_draft *draft);
+
+#endif
