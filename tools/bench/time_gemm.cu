@@ -6,7 +6,7 @@
 // have been compiled with this program's TILE_M and TILE_N. Exits 1 if a result is wrong.
 
 #include "cutlass_gemm.cuh"
-#include "driver.cuh"
+#include "timing.cuh"
 
 #include <algorithm>
 #include <cmath>
@@ -21,19 +21,10 @@ using gemm::Kernel;
 using Matrix = std::vector<Half>;
 
 constexpr int sampled_elements = 4096;
-constexpr int rounds = 30;
-constexpr int launches_a_round = 10;
 
 // A is m x k, B is n x k and D is m x n, all by rows. D is A times the transpose of B.
 struct Shape {
   int m, n, k;
-};
-
-struct Variant {
-  std::string name, path;
-  CUfunction kernel = nullptr;
-  bool same_bits = true;
-  std::vector<double> seconds{};
 };
 
 [[noreturn]] void usage() {
@@ -49,30 +40,12 @@ Shape parse_shape(const char *text) {
   return shape;
 }
 
-Variant parse_variant(const std::string &text) {
-  size_t equals = text.find('=');
-  if (equals == std::string::npos)
-    usage();
-  return {text.substr(0, equals), text.substr(equals + 1)};
-}
-
 Matrix random_matrix(int rows, int columns, std::mt19937 &random) {
   std::uniform_real_distribution<float> uniform(-1, 1);
   Matrix matrix(size_t(rows) * columns);
   for (Half &element : matrix)
     element = Half(uniform(random));
   return matrix;
-}
-
-size_t bytes_of(const Matrix &matrix) {
-  return matrix.size() * sizeof(Half);
-}
-
-Half *copy_to_device(const Matrix &matrix) {
-  Half *copy;
-  check(cudaMalloc(&copy, bytes_of(matrix)), "allocating");
-  check(cudaMemcpy(copy, matrix.data(), bytes_of(matrix), cudaMemcpyHostToDevice), "copying in");
-  return copy;
 }
 
 Kernel::Params make_params(Shape shape, const Half *a, const Half *b, Half *d, int sm_count) {
@@ -108,11 +81,9 @@ Launch make_launch(Kernel::Params &params) {
 }
 
 // The output starts as NaNs, so that a kernel cannot pass on what the one before it wrote.
-void compute(const Variant &variant, const Launch &launch, Half *output, Matrix &result) {
+void compute(const Variant &variant, Half *output, Matrix &result) {
   check(cudaMemset(output, 0xff, bytes_of(result)), "clearing the output");
-  launch_kernel(variant.kernel, launch);
-  check(cudaMemcpy(result.data(), output, bytes_of(result), cudaMemcpyDeviceToHost),
-        "running " + variant.name);
+  run_into(variant, output, result);
 }
 
 bool is_product(Shape shape, const Matrix &a, const Matrix &b, const Matrix &d) {
@@ -141,52 +112,6 @@ bool is_product(Shape shape, const Matrix &a, const Matrix &b, const Matrix &d) 
   return true;
 }
 
-double seconds_a_launch(CUfunction kernel, const Launch &launch) {
-  cudaEvent_t start, stop;
-  check(cudaEventCreate(&start), "making an event");
-  check(cudaEventCreate(&stop), "making an event");
-  // An untimed launch keeps the GPU busy while the timed ones are queued.
-  launch_kernel(kernel, launch);
-  check(cudaEventRecord(start), "timing");
-  for (int i = 0; i < launches_a_round; i++)
-    launch_kernel(kernel, launch);
-  check(cudaEventRecord(stop), "timing");
-  check(cudaEventSynchronize(stop), "timing");
-  float milliseconds;
-  check(cudaEventElapsedTime(&milliseconds, start, stop), "timing");
-  check(cudaEventDestroy(start), "freeing an event");
-  check(cudaEventDestroy(stop), "freeing an event");
-  return milliseconds * 1e-3 / launches_a_round;
-}
-
-// The clock follows the power that the last kernel drew, so the rounds step through every order.
-void time_variants(std::vector<Variant> &variants, const Launch &launch) {
-  std::vector<Variant *> order;
-  for (Variant &variant : variants) {
-    order.push_back(&variant);
-    seconds_a_launch(variant.kernel, launch);
-  }
-  for (int round = 0; round < rounds; round++) {
-    for (Variant *variant : order)
-      variant->seconds.push_back(seconds_a_launch(variant->kernel, launch));
-    std::next_permutation(order.begin(), order.end());
-  }
-  for (Variant &variant : variants)
-    std::sort(variant.seconds.begin(), variant.seconds.end());
-}
-
-void print_table(Shape shape, const std::vector<Variant> &variants) {
-  double teraflop = 2e-12 * shape.m * shape.n * shape.k;
-  double baseline = variants[0].seconds[rounds / 2];
-  std::printf("%-12s %8s %8s %8s %7s  %s\n", "", "TFLOP/s", "slowest", "fastest", "ratio", "bits");
-  for (const Variant &variant : variants) {
-    double median = variant.seconds[rounds / 2];
-    std::printf("%-12s %8.1f %8.1f %8.1f %7.3f  %s\n", variant.name.c_str(), teraflop / median,
-                teraflop / variant.seconds.back(), teraflop / variant.seconds.front(),
-                baseline / median, variant.same_bits ? "same" : "DIFFERENT");
-  }
-}
-
 } // namespace
 
 int main(int argc, char **argv) {
@@ -197,10 +122,7 @@ int main(int argc, char **argv) {
   for (int i = 2; i < argc; i++)
     variants.push_back(parse_variant(argv[i]));
 
-  // This also makes the device's primary context current, for the driver API.
-  check(cudaSetDevice(0), "opening the GPU");
-  cudaDeviceProp device;
-  check(cudaGetDeviceProperties(&device, 0), "opening the GPU");
+  cudaDeviceProp device = open_device();
   std::printf("%s, f16 GEMM %dx%dx%d, tile %dx%dx64, median of %d rounds of %d launches\n",
               device.name, shape.m, shape.n, shape.k, TILE_M, TILE_N, rounds, launches_a_round);
   std::fflush(stdout);
@@ -213,21 +135,21 @@ int main(int argc, char **argv) {
       make_params(shape, copy_to_device(a), copy_to_device(b), output, device.multiProcessorCount);
   Launch launch = make_launch(params);
   for (Variant &variant : variants)
-    variant.kernel = load_kernel(variant.path, launch);
+    variant.launch = [kernel = load_kernel(variant.path, launch), launch] {
+      launch_kernel(kernel, launch);
+    };
 
-  compute(variants[0], launch, output, baseline);
+  compute(variants[0], output, baseline);
   if (!is_product(shape, a, b, baseline))
     return 1;
   std::printf("%s agrees with the host on %d sampled elements\n", variants[0].name.c_str(),
               sampled_elements);
-  bool all_same = true;
   for (Variant &variant : variants) {
-    compute(variant, launch, output, result);
+    compute(variant, output, result);
     variant.same_bits = std::memcmp(result.data(), baseline.data(), bytes_of(result)) == 0;
-    all_same &= variant.same_bits;
   }
 
-  time_variants(variants, launch);
-  print_table(shape, variants);
-  return all_same ? 0 : 1;
+  time_variants(variants);
+  print_gemm_table(variants, shape.m, shape.n, shape.k);
+  return all_same(variants) ? 0 : 1;
 }
