@@ -4,7 +4,9 @@ target_compile_definitions(regpool-report PRIVATE RP_VERSION="${PROJECT_VERSION}
 find_path(JANSSON_INCLUDE_DIR jansson.h REQUIRED)
 find_library(JANSSON_LIBRARY jansson REQUIRED)
 
-add_library(regpool-api OBJECT driver.c json.c library.c ptx_backend.c)
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+list(FILTER sources EXCLUDE REGEX "/report\\.c$")
+add_library(regpool-api OBJECT ${sources})
 target_compile_definitions(regpool-api PRIVATE _GNU_SOURCE)
 target_include_directories(regpool-api SYSTEM PRIVATE ${JANSSON_INCLUDE_DIR})
 target_link_libraries(regpool-api PUBLIC ${JANSSON_LIBRARY})

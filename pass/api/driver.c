@@ -26,7 +26,7 @@ typedef struct {
   const rp_module *module;
   bool is_edited;
 
-  rp_subjects subjects;
+  rp_site_kernels subjects;
   int chosen_count;
   const char *arch;   // from the options
   const char *target; // from the input
@@ -87,7 +87,7 @@ static void find_subjects(driver *d) {
     rp_options own = d->options;
     (void)rp_parse_options(d->arena, kernel->options, &own); // the examination reports a bad one
     bool is_chosen = rp_is_chosen(&d->options, kernel->name);
-    RP_PUSH(d->arena, d->subjects, (rp_subject){kernel->name, is_chosen});
+    RP_PUSH(d->arena, d->subjects, (rp_site_kernel){kernel->name, is_chosen});
     if (is_chosen && !d->chosen_count) {
       d->arch = own.arch;
       d->target = kernel->target ? kernel->target : d->target;
@@ -122,6 +122,9 @@ static const char *assemble(driver *d, version *v) {
     v->assembly.unverified = "the input names no target, so give one with the option arch";
     return NULL;
   }
+  if (d->job->assemble)
+    return d->job->assemble(d->job->context, d->arena, &d->ptxas, &program, &d->subjects,
+                            &v->assembly);
   return rp_assemble(d->arena, &d->ptxas, &program, &d->subjects, &v->assembly);
 }
 
@@ -215,6 +218,7 @@ static const char *drive(void *context) {
 
 const char *rp_drive(regpool_report *report, const rp_options *options, const rp_job *job) {
   driver d = {.arena = &report->arena, .job = job, .result = report, .options = *options};
+  d.evidence = job->evidence;
   d.file = report->report.file = rp_copy(d.arena, job->file, strlen(job->file));
   d.options.check |= !job->repairs;
   d.wants_ptxas = !job->ptxas || strcmp(job->ptxas, REGPOOL_NO_PTXAS) != 0;

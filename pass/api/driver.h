@@ -5,6 +5,12 @@
 
 #include "api/backend.h"
 #include "api/report.h"
+#include "outcome/outcome.h"
+
+// Stands in for rp_assemble, for a host that has its own ptxas command line.
+typedef const char *rp_assembler(void *context, rp_arena *arena, const rp_ptxas *ptxas,
+                                 const rp_program *program, const rp_site_kernels *kernels,
+                                 rp_assembly *assembly);
 
 typedef struct {
   const char *file, *bytes;
@@ -14,7 +20,10 @@ typedef struct {
   const char *ptxas;         // as in regpool_check_ptx
   bool repairs;              // else there are no edits, and no output
   rp_format_kind output_format;
-  bool wants_cubin; // assemble the output, which must then be PTX
+  bool wants_cubin;       // assemble the output, which must then be PTX
+  rp_evidence evidence;   // what the host knows already; the driver adds ptxas's outcomes
+  rp_assembler *assemble; // may be null
+  void *context;
 } rp_job;
 
 // Fills in the report and its output. Returns null, or a failure that names its file.

@@ -15,7 +15,7 @@ typedef struct {
   rp_arena *arena;
   const rp_ptxas *ptxas;
   const rp_program *program;
-  const rp_subjects *subjects;
+  const rp_site_kernels *subjects;
   rp_assembly *assembly;
 } inquiry;
 
@@ -110,7 +110,7 @@ static const char *chosen_kernel_at(const inquiry *q, const char *text, const ch
          !isspace((unsigned char)text[size]))
     size++;
   for (int i = 0; i < q->subjects->count; i++) {
-    const rp_subject *subject = &q->subjects->at[i];
+    const rp_site_kernel *subject = &q->subjects->at[i];
     if (subject->is_chosen && strlen(subject->name) == size && !memcmp(subject->name, text, size))
       return subject->name;
   }
@@ -193,7 +193,7 @@ static bool has_one_kernel(const rp_program *program) {
 }
 
 const char *rp_assemble(rp_arena *arena, const rp_ptxas *ptxas, const rp_program *program,
-                        const rp_subjects *subjects, rp_assembly *assembly) {
+                        const rp_site_kernels *subjects, rp_assembly *assembly) {
   const inquiry q = {arena, ptxas, program, subjects, assembly};
   *assembly = (rp_assembly){0};
   if (!ptxas->path) {

@@ -9,8 +9,8 @@
 typedef struct {
   const char *name;
   bool is_chosen; // only these get an outcome
-} rp_subject;
-typedef RP_VECTOR(rp_subject) rp_subjects;
+} rp_site_kernel;
+typedef RP_VECTOR(rp_site_kernel) rp_site_kernels;
 
 typedef struct {
   const char *unverified; // why there are no outcomes
@@ -21,6 +21,6 @@ typedef struct {
 
 // Returns null, or why the caller must stop; see rp_run_ptxas.
 const char *rp_assemble(rp_arena *arena, const rp_ptxas *ptxas, const rp_program *program,
-                        const rp_subjects *subjects, rp_assembly *assembly);
+                        const rp_site_kernels *subjects, rp_assembly *assembly);
 
 #endif

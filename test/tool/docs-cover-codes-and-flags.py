@@ -24,5 +24,5 @@ for code, severity in codes.items():
 
 flags = re.findall(r"^  (?:-\w, )?(--[\w-]+)", regpool("--help"), re.MULTILINE)
 assert "--threads" in flags and "--no-ptxas" in flags
-manual = (docs / "tool.md").read_text()
+manual = "".join(page.read_text() for page in docs.glob("*.md"))
 assert not [flag for flag in flags if f"`{flag}" not in manual]

@@ -32,14 +32,17 @@ prepare() {
 
 nvcc_ptx() { nvcc -std=c++17 -arch=compute_90a -ptx "$@"; }
 
+# Asks the newest LLVM that the plugin is built for.
+llvm_config() { "${REGPOOL_LLVM_CONFIGS%%;*}" "$@"; }
+
 clang_ptx() {
-  clang -x cuda --cuda-device-only --cuda-gpu-arch=sm_90a "--cuda-path=$CUDA_HOME" \
+  "$(llvm_config --bindir)/clang" -x cuda --cuda-device-only --cuda-gpu-arch=sm_90a "--cuda-path=$CUDA_HOME" \
     -Wno-unknown-cuda-version -std=c++17 -O3 -S "$@"
 }
 
 plugin_ptx() {
   local version
-  version=$(clang -dumpversion)
+  version=$(llvm_config --version)
   clang_ptx "-fpass-plugin=$built/lib/regpool-llvm${version%%.*}.so" "$@"
 }
 

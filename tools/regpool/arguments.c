@@ -1,5 +1,7 @@
 #include "arguments.h"
 
+#include "commands.h"
+
 #include "regpool/regpool.h"
 
 #include <stdio.h>
@@ -7,13 +9,10 @@
 
 typedef enum { OUTPUT, FORMAT, COLOUR, PTXAS, NO_PTXAS, LLVM, HELP, VERSION } flag_id;
 
-// A value with bars in it lists the choices.
-static const struct {
-  const char *name, *value, *help;
-  char letter;
-} flags[] = {
-    [OUTPUT] = {"output", "OUT", "where fix writes; .ll, .bc, .ptx or .cubin picks the form", 'o'},
-    [FORMAT] = {"format", "text|json", "text on standard error, or JSON on standard output", 0},
+static const tool_flag flags[] = {
+    [OUTPUT] = {"output", "OUT", "where to write; .ll, .bc, .ptx or .cubin picks the form", 'o'},
+    [FORMAT] = {"format", "text|json|sarif",
+                "findings as text go to standard error; else to output", 0},
     [COLOUR] = {"color", "auto|always|never", "auto: on a terminal, unless NO_COLOR is set", 0},
     [PTXAS] = {"ptxas", "PATH", "the ptxas that confirms the result", 0},
     [NO_PTXAS] = {"no-ptxas", NULL, "rely on the analysis alone", 0},
@@ -32,11 +31,16 @@ static bool is_choice(const char *choices, const char *value) {
   }
 }
 
-static const char *set_flag(tool_arguments *arguments, flag_id flag, const char *value) {
-  const char *choices = flags[flag].value;
+static const char *set_flag(tool_arguments *arguments, const tool_flag *flag, bool is_common,
+                            const char *value) {
+  const char *choices = flag->value;
   if (value && choices && strchr(choices, '|') && !is_choice(choices, value))
-    return rp_format(arguments->arena, "--%s takes %s, not '%s'", flags[flag].name, choices, value);
-  switch (flag) {
+    return rp_format(arguments->arena, "--%s takes %s, not '%s'", flag->name, choices, value);
+  if (!is_common) {
+    RP_PUSH(arguments->arena, arguments->settings, {flag->name, value ? value : ""});
+    return NULL;
+  }
+  switch ((flag_id)(flag - flags)) {
   case OUTPUT: arguments->output = value; break;
   case FORMAT: arguments->format = value; break;
   case COLOUR: arguments->colour = value; break;
@@ -56,6 +60,14 @@ static const char *set_option(tool_arguments *arguments, const char *name, const
   return NULL;
 }
 
+static const tool_flag *find_flag(const tool_flag *table, int count, char letter,
+                                  const char *name) {
+  for (int i = 0; i < count; i++)
+    if (table[i].letter == letter || strcmp(table[i].name, name) == 0)
+      return &table[i];
+  return NULL;
+}
+
 // Takes "--name", "--name=value", "--name value", "-x value" or "-xvalue", and advances `*at`.
 static const char *parse_flag(tool_arguments *arguments, int count, char **words, int *at) {
   const char *word = words[*at], *name = "", *value = NULL;
@@ -66,21 +78,33 @@ static const char *parse_flag(tool_arguments *arguments, int count, char **words
   } else if (word[2]) {
     value = word + 2;
   }
-  int flag = RP_COUNT_OF(flags) - 1;
-  while (flag >= 0 && flags[flag].letter != word[1] && strcmp(flags[flag].name, name) != 0)
-    flag--;
+  const tool_command *command = arguments->command;
+  const tool_flag *common = find_flag(flags, RP_COUNT_OF(flags), word[1], name), *flag = common;
+  if (!flag && command)
+    flag = find_flag(command->flags, command->flag_count, word[1], name);
   const rp_option *option = rp_find_option(name);
-  if (flag < 0 && !option)
+  if (!flag && !option)
     return rp_format(arguments->arena, "unknown option '%s'", word);
-  const char *wanted = option ? option->value : flags[flag].value;
-  name = option ? option->name : flags[flag].name;
+  const char *wanted = option ? option->value : flag->value;
+  name = option ? option->name : flag->name;
   if (wanted && !value && *at + 1 < count)
     value = words[++*at];
   if (wanted && (!value || !*value))
     return rp_format(arguments->arena, "--%s needs a value: %s", name, wanted);
   if (!wanted && value)
     return rp_format(arguments->arena, "--%s takes no value", name);
-  return option ? set_option(arguments, name, value) : set_flag(arguments, (flag_id)flag, value);
+  return option ? set_option(arguments, name, value) : set_flag(arguments, flag, common, value);
+}
+
+static const char *add_operand(tool_arguments *arguments, const char *word) {
+  if (arguments->command) {
+    RP_PUSH(arguments->arena, arguments->operands, word);
+    return NULL;
+  }
+  for (int i = 0; i < tool_command_count; i++)
+    if (tool_commands[i] && strcmp(word, tool_commands[i]->name) == 0)
+      arguments->command = tool_commands[i];
+  return arguments->command ? NULL : rp_format(arguments->arena, "unknown command '%s'", word);
 }
 
 const char *parse_arguments(rp_arena *arena, int count, char **words, tool_arguments *arguments) {
@@ -90,13 +114,22 @@ const char *parse_arguments(rp_arena *arena, int count, char **words, tool_argum
   for (int at = 1; at < count; at++) {
     const char *error = NULL;
     if (!takes_flags || words[at][0] != '-' || !words[at][1])
-      RP_PUSH(arena, arguments->operands, words[at]);
+      error = add_operand(arguments, words[at]);
     else if (strcmp(words[at], "--") == 0)
       takes_flags = false;
-    else if ((error = parse_flag(arguments, count, words, &at)))
+    else
+      error = parse_flag(arguments, count, words, &at);
+    if (error)
       return error;
   }
   return rp_parse_options(arena, arguments->options.at, &(rp_options){0});
+}
+
+const char *find_setting(const tool_arguments *arguments, const char *name) {
+  for (int i = arguments->settings.count - 1; i >= 0; i--)
+    if (strcmp(arguments->settings.at[i].name, name) == 0)
+      return arguments->settings.at[i].value;
+  return NULL;
 }
 
 static void print_flag(char letter, const char *name, const char *value, const char *help) {
@@ -113,4 +146,13 @@ void print_flags(void) {
   printf("\noptions of the tool:\n");
   for (int i = 0; i < RP_COUNT_OF(flags); i++)
     print_flag(flags[i].letter, flags[i].name, flags[i].value, flags[i].help);
+  for (int i = 0; i < tool_command_count; i++) {
+    const tool_command *command = tool_commands[i];
+    if (!command || !command->flag_count)
+      continue;
+    printf("\noptions of %s:\n", command->name);
+    for (const tool_flag *flag = command->flags; flag < command->flags + command->flag_count;
+         flag++)
+      print_flag(flag->letter, flag->name, flag->value, flag->help);
+  }
 }

@@ -4,17 +4,40 @@
 
 #include "core/options.h"
 
+// A null `value` makes it a switch, and one with bars in it lists the choices.
 typedef struct {
+  const char *name, *value, *help;
+  char letter;
+} tool_flag;
+
+typedef struct tool_arguments tool_arguments;
+
+typedef struct {
+  const char *name, *operands, *help;
+  int (*run)(const tool_arguments *arguments); // returns the exit status
+  const tool_flag *flags;                      // its own, which follow its name
+  int flag_count;
+} tool_command;
+
+typedef struct {
+  const char *name, *value;
+} tool_setting;
+
+struct tool_arguments {
   rp_arena *arena;
-  rp_names operands; // the first is the command
-  rp_text options;   // for rp_parse_options
+  const tool_command *command; // null if none was given
+  rp_names operands;
+  RP_VECTOR(tool_setting) settings; // of the command's own flags, in order; a switch has ""
+  rp_text options;                  // for rp_parse_options
   const char *output, *format, *colour, *llvm;
   const char *ptxas; // as in regpool_check_ptx
   bool wants_help, wants_version;
-} tool_arguments;
+};
 
 // Returns null, or what is wrong.
 const char *parse_arguments(rp_arena *arena, int count, char **words, tool_arguments *arguments);
+// The last value of one of the command's own flags, or null.
+const char *find_setting(const tool_arguments *arguments, const char *name);
 void print_flags(void);
 
 #endif

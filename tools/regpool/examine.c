@@ -132,7 +132,7 @@ static int examine_files(const tool_arguments *arguments) {
   return worst;
 }
 
-int run_check(const tool_arguments *arguments) {
+static int run_check(const tool_arguments *arguments) {
   if (!arguments->operands.count)
     return fail_usage(arguments, "check needs a file");
   if (arguments->output)
@@ -140,7 +140,7 @@ int run_check(const tool_arguments *arguments) {
   return examine_files(arguments);
 }
 
-int run_fix(const tool_arguments *arguments) {
+static int run_fix(const tool_arguments *arguments) {
   if (arguments->operands.count != 1)
     return fail_usage(arguments, "fix takes one file");
   if (!arguments->output)
@@ -149,3 +149,8 @@ int run_fix(const tool_arguments *arguments) {
     return fail_usage(arguments, "the report and the output cannot both go to standard output");
   return examine_files(arguments);
 }
+
+const tool_command check_command = {"check",   "FILE...", "report; change nothing",
+                                    run_check, NULL,      0};
+const tool_command fix_command = {"fix",   "FILE -o OUT", "repair, then verify with ptxas",
+                                  run_fix, NULL,          0};

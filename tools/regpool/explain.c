@@ -43,7 +43,7 @@ static void print_wrapped(const char *text) {
   printf("\n");
 }
 
-int run_explain(const tool_arguments *arguments) {
+static int run_explain(const tool_arguments *arguments) {
   if (arguments->operands.count > 1 || arguments->output || strcmp(arguments->format, "text") != 0)
     return fail_usage(arguments, "explain takes one code, and prints text");
   if (!arguments->operands.count) {
@@ -62,3 +62,6 @@ int run_explain(const tool_arguments *arguments) {
   return fail(arguments,
               rp_format(arguments->arena, "unknown code '%s'; `regpool explain` lists them", name));
 }
+
+const tool_command explain_command = {
+    "explain", "[CODE]", "describe a finding or an edit, or list them all", run_explain, NULL, 0};

@@ -8,20 +8,24 @@
 #include <stdio.h>
 #include <string.h>
 
-static const struct {
-  const char *name, *operands, *help;
-  int (*run)(const tool_arguments *arguments);
-} commands[] = {
-    {"check", "FILE...", "report; change nothing", run_check},
-    {"fix", "FILE -o OUT", "repair, then verify with ptxas", run_fix},
-    {"explain", "[CODE]", "describe a finding or an edit, or list them all", run_explain},
-};
+#pragma weak plan_command
+#pragma weak tune_command
+#pragma weak wrap_command
+#pragma weak targets_command
+const tool_command *const tool_commands[] = {&check_command,  &fix_command,  &plan_command,
+                                             &tune_command,   &wrap_command, &targets_command,
+                                             &explain_command};
+const int tool_command_count = RP_COUNT_OF(tool_commands);
 
 static void print_help(void) {
   printf("regpool makes setmaxnreg do what its author meant, or says why it cannot.\n\nusage:\n");
-  for (int i = 0; i < RP_COUNT_OF(commands); i++)
-    printf("  regpool %s %-*s%s\n", commands[i].name, 23 - (int)strlen(commands[i].name),
-           commands[i].operands, commands[i].help);
+  for (int i = 0; i < tool_command_count; i++) {
+    const tool_command *command = tool_commands[i];
+    if (!command)
+      continue;
+    printf("  regpool %s %-*s%s\n", command->name, 23 - (int)strlen(command->name),
+           command->operands, command->help);
+  }
   printf("\nFILE is PTX or LLVM IR, told by its content. - is standard input or output.\n\n");
   print_flags();
   printf("\nexit status: 0 no error remains, 1 an error remains, 2 wrong usage or unreadable "
@@ -37,17 +41,8 @@ static int run_command(const tool_arguments *arguments) {
     printf("regpool %s\n", regpool_version());
     return REGPOOL_OK;
   }
-  if (!arguments->operands.count)
-    return fail_usage(arguments, "no command given");
-  const char *name = arguments->operands.at[0];
-  for (int i = 0; i < RP_COUNT_OF(commands); i++)
-    if (strcmp(name, commands[i].name) == 0) {
-      tool_arguments own = *arguments;
-      own.operands.at++;
-      own.operands.capacity = --own.operands.count;
-      return commands[i].run(&own);
-    }
-  return fail_usage(arguments, rp_format(arguments->arena, "unknown command '%s'", name));
+  return arguments->command ? arguments->command->run(arguments)
+                            : fail_usage(arguments, "no command given");
 }
 
 static int run(rp_arena *arena, int count, char **words) {

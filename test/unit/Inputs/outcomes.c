@@ -9,9 +9,9 @@
 static void run_tests(rp_arena *arena, char **arguments) {
   rp_text ptx = {.arena = arena};
   EXPECT(!rp_read_all(open(arguments[0], O_RDONLY), SIZE_MAX, &ptx));
-  rp_subjects subjects = {0};
+  rp_site_kernels subjects = {0};
   for (char **name = arguments + 2; *name; name++)
-    RP_PUSH(arena, subjects, (rp_subject){*name, true});
+    RP_PUSH(arena, subjects, (rp_site_kernel){*name, true});
   rp_ptxas ptxas;
   rp_assembly assembly;
   EXPECT(!rp_find_ptxas(arena, NULL, &ptxas));
