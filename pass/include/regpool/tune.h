@@ -1,0 +1,49 @@
+/* regpool: chooses the setmaxnreg counts of PTX in memory, with ptxas as the judge. */
+#ifndef REGPOOL_TUNE_H
+#define REGPOOL_TUNE_H
+
+#include "regpool.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Start from all zeros, which are the defaults, and set `size`. It only ever grows at its end. */
+typedef struct {
+  size_t size; /* sizeof(regpool_tuning) */
+  int jobs;    /* ptxas runs at a time; 0 for one a processor */
+  int runs;    /* the most splits to assemble for one kernel; 0 for the default */
+  /* A shell command that times the cubin at $REGPOOL_CUBIN and ends its output with that time, in
+   * any unit; null to go by spills alone. */
+  const char *bench;
+  int rounds; /* how often it times each finalist; 0 for the default */
+  /* Called in the caller's thread as the work goes on; may be null. `total` may change. A result
+   * other than 0 ends the call with REGPOOL_FAILED. */
+  int (*progress)(void *context, const char *stage, int done, int total);
+  void *context;
+} regpool_tuning;
+
+/* As regpool_fix_ptx, but first searches each kernel's legal splits for the one that spills least.
+ * It needs a ptxas. `tuning` may be null.
+ *
+ * regpool_report_output gives the tuned PTX, and in regpool_report_json each kernel that was
+ * searched has a member "tuning":
+ *
+ *   {"original": "40/232/232", "chosen": "24/240/240", "ptxas_runs": 3,
+ *    "requests": [{"warps": [0, 1, 2, 3], "direction": "dec", "registers": 24}, ...],
+ *    "candidates": [{"split", "is_original", "is_chosen", "rejected", "spill_bytes",
+ *                    "loop_spill_bytes", "serialises_wgmma", "cost", "time", "noise"}, ...]}
+ */
+REGPOOL_API int regpool_tune_ptx(const char *name, const char *ptx, size_t size,
+                                 const char *options, const char *ptxas,
+                                 const regpool_tuning *tuning, regpool_report **report);
+
+/* The tables of candidates and the numbers for the source, as the tool prints them; empty for a
+ * report of another call. */
+REGPOOL_API const char *regpool_report_table(const regpool_report *report, int colour);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
