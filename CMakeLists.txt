@@ -1,7 +1,9 @@
 cmake_minimum_required(VERSION 3.20)
-project(regpool VERSION 0.1.0 LANGUAGES C CXX)
+project(regpool VERSION 0.1.0 LANGUAGES C
+        DESCRIPTION "Checks and repairs the setmaxnreg requests of GPU kernels")
 
 option(REGPOOL_WERROR "Make compiler warnings errors" OFF)
+option(REGPOOL_TESTS "Set up the tests" ON)
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "" FORCE)
@@ -16,6 +18,10 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 set(CMAKE_ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 
+# An installation is laid out like the build directory, unless a packager says otherwise.
+set(CMAKE_INSTALL_LIBDIR lib CACHE STRING "Where libraries go, under the prefix")
+include(GNUInstallDirs)
+
 add_compile_options(-Wall -Wextra $<$<BOOL:${REGPOOL_WERROR}>:-Werror>)
 include_directories(pass pass/include)
 
@@ -25,6 +31,12 @@ foreach(header IN LISTS public_headers)
   configure_file(${header} include/regpool/${name} COPYONLY)
 endforeach()
 
-foreach(part pass/core pass/ptx pass/outcome pass/api pass/llvm tools/regpool test)
+foreach(part pass/core pass/ptx pass/outcome pass/api pass/llvm tools/regpool)
   add_subdirectory(${part})
 endforeach()
+if(REGPOOL_TESTS)
+  add_subdirectory(test)
+elseif(TARGET ptx-probe)
+  set_target_properties(ptx-probe PROPERTIES EXCLUDE_FROM_ALL ON)
+endif()
+include(cmake/install.cmake)

@@ -61,7 +61,8 @@ function(add_backend config major objects)
   add_library(${backend} MODULE backend.c emit.c)
   target_link_directories(${backend} PRIVATE ${libdir})
   target_link_libraries(${backend} PRIVATE ${objects} regpool-ptx regpool-core ${libraries})
-  set_target_properties(${backend} PROPERTIES PREFIX "" LINKER_LANGUAGE CXX)
+  set_target_properties(${backend} PROPERTIES PREFIX "" LINKER_LANGUAGE CXX
+                                              INSTALL_RPATH_USE_LINK_PATH ON)
 endfunction()
 
 function(add_llvm config major)
@@ -97,6 +98,10 @@ if(REGPOOL_LLVM_CONFIGS)
   set(configs ${REGPOOL_LLVM_CONFIGS})
 elseif(REGPOOL_LLVM_CONFIGS STREQUAL "")
   find_llvm(configs)
+endif()
+
+if(configs)
+  enable_language(CXX)
 endif()
 
 set(llvms "")

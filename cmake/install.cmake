@@ -1,0 +1,3 @@
+install(TARGETS regpool DESTINATION bin COMPONENT tools)
+install(TARGETS regpool-shared LIBRARY COMPONENT library NAMELINK_COMPONENT development)
+install(DIRECTORY pass/include/regpool TYPE INCLUDE COMPONENT headers)
