@@ -86,4 +86,8 @@ REGPOOL_API const char *regpool_version(void);
 }
 #endif
 
+#include "regpool/binary.h"
+#include "regpool/plan.h"
+#include "regpool/tune.h"
+
 #endif
