@@ -6,6 +6,7 @@
 #include "api/backend.h"
 #include "api/report.h"
 #include "outcome/outcome.h"
+#include "regpool/tune.h"
 
 // Stands in for rp_assemble, for a host that has its own ptxas command line.
 typedef const char *rp_assembler(void *context, rp_arena *arena, const rp_ptxas *ptxas,
@@ -24,6 +25,8 @@ typedef struct {
   rp_evidence evidence;   // what the host knows already; the driver adds ptxas's outcomes
   rp_assembler *assemble; // may be null
   void *context;
+  bool wants_needs;             // ask nvdisasm how many registers each role uses, also if healthy
+  const regpool_tuning *tuning; // null unless the counts are to be searched for
 } rp_job;
 
 // Fills in the report and its output. Returns null, or a failure that names its file.

@@ -1,6 +1,7 @@
 #include "api/report.h"
 
 #include "core/print.h"
+#include "regpool/tune.h"
 
 #include <stdlib.h>
 
@@ -104,6 +105,10 @@ const char *regpool_report_output(const regpool_report *report, size_t *size) {
 
 const char *regpool_report_text(const regpool_report *report, int colour) {
   return report && !report->failure ? report->text[colour != 0] : "";
+}
+
+const char *regpool_report_table(const regpool_report *report, int colour) {
+  return report && !report->failure && report->table[0] ? report->table[colour != 0] : "";
 }
 
 const regpool_kernel *regpool_report_kernel(const regpool_report *report, size_t index) {
