@@ -66,9 +66,7 @@ static const char *parse_expect_sites(rp_arena *arena, char *value, rp_options *
 
 static const char *parse_arch(rp_arena *arena, char *value, rp_options *options) {
   (void)arena;
-  size_t digits = strncmp(value, "sm_", 3) == 0 ? strspn(value + 3, "0123456789") : 0;
-  const char *suffix = digits >= 2 && digits <= 4 ? value + 3 + digits : NULL;
-  if (!suffix || (*suffix && strcmp(suffix, "a") != 0 && strcmp(suffix, "f") != 0))
+  if (!rp_is_target_name(value))
     return "a target such as sm_90a";
   options->arch = value;
   return NULL;

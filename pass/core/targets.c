@@ -3,14 +3,23 @@
 #include <stdlib.h>
 #include <string.h>
 
+// `regpool targets --probe` checks these rows against a ptxas.
 const rp_target rp_targets[] = {
-    {"sm_90a", 80, 18, 2048, 32, true, false},  {"sm_100a", 86, 21, 2048, 32, true, false},
-    {"sm_100f", 88, 22, 2048, 32, true, false}, {"sm_101a", 86, 21, 1536, 24, true, false},
-    {"sm_101f", 88, 22, 1536, 24, true, false}, {"sm_103a", 88, 21, 2048, 32, true, false},
-    {"sm_103f", 88, 22, 2048, 32, true, false}, {"sm_110a", 90, 22, 1536, 24, true, false},
-    {"sm_110f", 90, 22, 1536, 24, true, false}, {"sm_120a", 87, 21, 1536, 24, true, true},
-    {"sm_120f", 88, 22, 1536, 24, true, true},  {"sm_121a", 88, 21, 1536, 24, true, true},
-    {"sm_121f", 88, 22, 1536, 24, true, true},
+    {"sm_90a", 80, 120, 0, 18, 2048, 32, .capable = true, .has_wgmma = true},
+    {"sm_100a", 86, 128, 0, 21, 2048, 32, .capable = true},
+    {"sm_100f", 88, 129, 0, 22, 2048, 32, .capable = true},
+    {"sm_101a", 86, 128, 129, 21, 1536, 24, .capable = true},
+    {"sm_101f", 88, 129, 129, 22, 1536, 24, .capable = true},
+    {"sm_103a", 88, 129, 0, 21, 2048, 32, .capable = true},
+    {"sm_103f", 88, 129, 0, 22, 2048, 32, .capable = true},
+    {"sm_107a", 94, 134, 0, 0, 1024, 16, .capable = true},
+    {"sm_107f", 94, 134, 0, 0, 1024, 16, .capable = true},
+    {"sm_110a", 90, 130, 0, 22, 1536, 24, .capable = true},
+    {"sm_110f", 90, 130, 0, 22, 1536, 24, .capable = true},
+    {"sm_120a", 87, 128, 0, 21, 1536, 24, .capable = true, .copies_by_call = true},
+    {"sm_120f", 88, 129, 0, 22, 1536, 24, .capable = true, .copies_by_call = true},
+    {"sm_121a", 88, 129, 0, 21, 1536, 24, .capable = true, .copies_by_call = true},
+    {"sm_121f", 88, 129, 0, 22, 1536, 24, .capable = true, .copies_by_call = true},
 };
 const int rp_target_count = RP_COUNT_OF(rp_targets);
 
@@ -21,17 +30,40 @@ static long sm_number(const char *name, char **suffix) {
   return strncmp(name, "sm_", 3) == 0 ? strtol(name + 3, suffix, 10) : 0;
 }
 
+bool rp_is_target_name(const char *name) {
+  size_t digits = strncmp(name, "sm_", 3) == 0 ? strspn(name + 3, "0123456789") : 0;
+  const char *suffix = digits >= 2 && digits <= 4 ? name + 3 + digits : NULL;
+  return suffix && (!*suffix || strcmp(suffix, "a") == 0 || strcmp(suffix, "f") == 0);
+}
+
 rp_target rp_find_target(const char *name) {
+  // Only IR names no target, so the limits are the tightest of those that LLVM has.
   rp_target target = {.name = name, .sm_threads = 1536, .sm_ctas = 24, .capable = true};
   if (!name)
     return target;
-  for (int i = 0; i < rp_target_count; i++)
+  for (int i = 0; i < rp_target_count; i++) {
     if (strcmp(name, rp_targets[i].name) == 0)
       return rp_targets[i];
+    target.sm_threads = rp_min(target.sm_threads, rp_targets[i].sm_threads);
+    target.sm_ctas = rp_min(target.sm_ctas, rp_targets[i].sm_ctas);
+  }
   char *suffix;
   target.capable = sm_number(name, &suffix) > FIRST_CAPABLE_SM &&
                    (strcmp(suffix, "a") == 0 || strcmp(suffix, "f") == 0);
   return target;
+}
+
+const char *rp_describe_assumption(rp_arena *arena, const rp_target *target) {
+  if (!target->name || !target->capable || target->ptx_version)
+    return NULL;
+  return rp_format(arena,
+                   "%s is unknown to regpool, which takes it to have setmaxnreg, and %d threads "
+                   "and %d CTAs an SM",
+                   target->name, target->sm_threads, target->sm_ctas);
+}
+
+bool rp_can_select(const rp_target *target, int llvm_major) {
+  return target->first_llvm && target->first_llvm <= llvm_major;
 }
 
 const char *rp_capable_variant(rp_arena *arena, const char *name) {

@@ -21,18 +21,27 @@ enum {
 
 typedef struct {
   const char *name;
-  int ptx_version; // 86 is PTX 8.6
+  int ptx_version; // 86 is PTX 8.6; 0 for a target that is not in the table
+  int first_cuda;  // 128 is CUDA 12.8
+  int last_cuda;   // 0 while ptxas still knows the name
   int first_llvm;  // the first major version that selects the intrinsic; 0 for none
   int sm_threads, sm_ctas;
   bool capable;
+  bool has_wgmma;
   bool copies_by_call; // ptxas turns a .shared::cluster bulk copy into an extern call
 } rp_target;
 
 extern const rp_target rp_targets[];
 extern const int rp_target_count;
 
-// Describes any name. With none, or for a later `a` or `f` target, the tightest limits apply.
+// Whether it is spelt as sm_90, sm_90a or sm_100f are.
+bool rp_is_target_name(const char *name);
+// Describes any name, or none. A later `a` or `f` target is capable, with the tightest limits.
 rp_target rp_find_target(const char *name);
+// What was assumed of such a later target, as a clause; null for any other.
+const char *rp_describe_assumption(rp_arena *arena, const rp_target *target);
+// Whether that LLVM can select the intrinsic for the target. It aborts where it cannot.
+bool rp_can_select(const rp_target *target, int llvm_major);
 // The target to use in place of one that lacks the instruction, or null for an older GPU.
 const char *rp_capable_variant(rp_arena *arena, const char *name);
 
