@@ -42,6 +42,28 @@ static void append(json_t **array, json_t *value) {
   }
 }
 
+static void set(json_t **object, const char *key, json_t *value) {
+  if (json_object_set_new(*object, key, value) != 0) {
+    json_decref(*object);
+    *object = NULL;
+  }
+}
+
+static void add_built(json_t **object, const rp_kernel_report *kernel) {
+  bool is_unknown = kernel->lacks_source && !kernel->requests.count;
+  set(object, "lost", is_unknown ? json_null() : json_boolean(kernel->is_lost));
+  if (kernel->member)
+    set(object, "member", string(kernel->member));
+  if (!kernel->is_built)
+    return;
+  json_t *requests = json_array();
+  for (int i = 0; i < kernel->requests.count; i++)
+    append(&requests,
+           json_pack("{ss si}", "direction", kernel->requests.at[i].increases ? "inc" : "dec",
+                     "count", kernel->requests.at[i].count));
+  set(object, "requests", requests);
+}
+
 static json_t *describe_role(const rp_role *role) {
   json_t *warps = json_array(), *counts = json_array();
   for (int warp = 0; warp < RP_MAX_WARPS; warp++)
@@ -71,12 +93,14 @@ static json_t *describe_kernel(const regpool_report *report, const rp_kernel_rep
     append(&findings, describe_message(&report->messages.at[(*next)++]));
   json_t *ceiling =
       kernel->ceiling[1] ? json_pack("[ii]", kernel->ceiling[0], kernel->ceiling[1]) : json_null();
-  return json_pack("{so so so si so so so so so sb so so so}", "file", string(report->report.file),
-                   "name", string(kernel->name), "target", string(kernel->target), "sites",
-                   kernel->site_count, "threads", figure(kernel->threads), "entry_registers",
-                   figure(kernel->entry), "ceiling", ceiling, "held", figure(kernel->held), "pool",
-                   figure(kernel->pool), "proven", kernel->is_proven, "roles", roles, "findings",
-                   findings, "edits", edits);
+  json_t *object = json_pack(
+      "{so so so si so so so so so sb so so so}", "file", string(report->report.file), "name",
+      string(kernel->name), "target", string(kernel->target), "sites", kernel->site_count,
+      "threads", figure(kernel->threads), "entry_registers", figure(kernel->entry), "ceiling",
+      ceiling, "held", figure(kernel->held), "pool", figure(kernel->pool), "proven",
+      kernel->is_proven, "roles", roles, "findings", findings, "edits", edits);
+  add_built(&object, kernel);
+  return object;
 }
 
 rp_json *rp_start_json(void) {

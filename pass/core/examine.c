@@ -112,6 +112,9 @@ static void publish(rp_arena *arena, const rp_draft *draft, rp_kernel_report *ou
   out->site_count = draft->graph ? draft->graph->site_blocks.count : 0;
   out->entry = real_entry(draft);
   out->judged_entry = draft->entry;
+  const rp_outcome *built = draft->outcome && !draft->outcome->failure ? draft->outcome : NULL;
+  out->is_lost = draft->values &&
+                 (built ? !built->keeps_requests : draft->drop.code && draft->drop.is_certain);
   if (draft->launch.shape.threads)
     out->threads = draft->launch.shape.threads;
   if (draft->graph && draft->dispatch)

@@ -89,6 +89,11 @@ typedef struct {
   RP_VECTOR(rp_edit) edits;
   rp_bounds new_bounds; // to add, or to put in place of the old; 0 leaves a bound as it is
   rp_changes changes;
+  bool is_lost;                   // ptxas drops its requests, for certain
+  bool is_built;                  // it was read from machine code
+  bool lacks_source;              // with no PTX, so requests may have been dropped unseen
+  const char *member;             // the archive's member that holds it, or null
+  RP_VECTOR(rp_request) requests; // those in its machine code, if it is built
 } rp_kernel_report;
 
 typedef struct {
