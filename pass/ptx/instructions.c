@@ -49,7 +49,11 @@ static bool emit_end(rp_reader *r) {
 }
 
 static bool emit_site(rp_reader *r) {
-  if (r->now.values.count != 1 || rp_has(r, "inc") == rp_has(r, "dec"))
+  int directions = 0;
+  for (int i = 0; i < r->now.modifiers.count; i++)
+    directions +=
+        rp_spells(&r->now.modifiers.at[i], "inc") || rp_spells(&r->now.modifiers.at[i], "dec");
+  if (r->now.values.count != 1 || directions != 1)
     rp_ptx_fail(&r->p, r->now.opcode.line, "setmaxnreg takes .inc or .dec, and one count");
   else
     rp_emit(r->code, RP_SITE, NULL, 0, r->now.values.at, 1)->tag = rp_has(r, "inc");

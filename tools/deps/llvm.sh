@@ -80,6 +80,14 @@ need_test_compilers() {
   done
 }
 
+need_fuzzer() {
+  local config
+  config=$(llvm_config "$llvm_newest" clang) || return 0
+  compgen -G "$("$("$config" --bindir)/clang" -print-resource-dir)/lib/*/libclang_rt.fuzzer*" \
+    >/dev/null || apt_install "libclang-rt-$llvm_newest-dev" ||
+    say "warning: cannot install libFuzzer, so its test will fail"
+}
+
 # The version is fixed because each one formats and warns a little differently.
 need_clang_linters() {
   local name path
