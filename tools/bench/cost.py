@@ -1,0 +1,212 @@
+"""Print what regpool costs, as ratios to the compilers beside it, and how that grows.
+
+The two sides of a ratio run in turns, and each figure is the median of its rounds.
+"""
+
+import argparse
+import json
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import large_inputs
+
+ROOT = Path(__file__).resolve().parents[2]
+MEGABYTE = 1e6
+PTX = {
+    "cutlass-256x208": "sm_90a",
+    "triton-matmul-sm90": "sm_90a",
+    "triton-matmul-sm100": "sm_100a",
+}
+IR = {"cutlass-128x256": "sm_90a", "triton-matmul-sm90": "sm_90a"}
+
+
+@dataclass(frozen=True)
+class Cost:
+    seconds: float
+    peak_bytes: float = 0
+
+
+Measure = Callable[[], Cost]
+
+
+@dataclass(frozen=True)
+class Bench:
+    build: Path
+    scratch: Path
+    rounds: int
+    uses_cpu_time: bool
+
+    def run(self, *command: str | Path) -> Cost:
+        start = time.perf_counter()
+        process = subprocess.Popen(command, stdout=subprocess.DEVNULL, cwd=self.scratch)
+        _, status, usage = os.wait4(process.pid, 0)
+        elapsed = time.perf_counter() - start
+        process.returncode = os.waitstatus_to_exitcode(status)
+        if process.returncode:
+            sys.exit(f"cost: {' '.join(map(str, command))} failed")
+        seconds = usage.ru_utime + usage.ru_stime if self.uses_cpu_time else elapsed
+        return Cost(seconds, usage.ru_maxrss * 1024)
+
+    def check(self, path: Path) -> Cost:
+        """With --werror, so that a quick `unproven` cannot pass for speed."""
+        return self.run(self.build / "bin/regpool", "check", "--no-ptxas", "--werror", path)
+
+    def run_pass(self, path: Path) -> Cost:
+        """The pass's own time, from opt's trace."""
+        [major] = subprocess.check_output(["llvm-config", "--version"], text=True).split(".")[:1]
+        trace = self.scratch / "trace.json"
+        cost = self.run(
+            "opt",
+            f"-load-pass-plugin={self.build}/lib/regpool-llvm{major}.so",
+            *("-passes=regpool<werror>", "-disable-output", path),
+            *("-time-trace", "-time-trace-granularity=0", f"-time-trace-file={trace}"),
+        )
+        events = json.loads(trace.read_text())["traceEvents"]
+        [own] = (e for e in events if "regpool" in e["name"].lower() and "Total" not in e["name"])
+        return Cost(own["dur"] / 1e6, cost.peak_bytes)
+
+    def compile(self, path: Path, target: str) -> Cost:
+        optimise = self.run("opt", "-mtriple=nvptx64-nvidia-cuda", "-O3", path, "-o", "out.bc")
+        emit = self.run("llc", f"-mcpu={target}", "-mattr=+ptx88", "out.bc", "-o", "out.ptx")
+        return Cost(optimise.seconds + emit.seconds)
+
+    def compare(self, first: Measure, second: Measure) -> tuple[Cost, Cost]:
+        costs: dict[Measure, list[Cost]] = {first: [], second: []}
+        for turn in range(self.rounds):
+            for measure in (second, first) if turn % 2 else (first, second):
+                costs[measure].append(measure())
+        return median(costs[first]), median(costs[second])
+
+    def real_kernel(self, name: str) -> Path:
+        path = self.scratch / name
+        script = ROOT / "test/real/Inputs/kernels.py"
+        subprocess.run([sys.executable, script, self.build / "kernels", name, path], check=True)
+        return path
+
+    def write(self, name: str, pieces: Iterable[str]) -> Path:
+        with (self.scratch / name).open("w") as file:
+            file.writelines(pieces)
+        return self.scratch / name
+
+
+def median(costs: list[Cost]) -> Cost:
+    return Cost(
+        statistics.median(cost.seconds for cost in costs),
+        statistics.median(cost.peak_bytes for cost in costs),
+    )
+
+
+def heading(title: str) -> None:
+    print(f"\n{title}", flush=True)
+
+
+def row(name: str, ours: Cost, theirs: Cost, ratio: str) -> None:
+    times = f"{ours.seconds * 1e3:10.2f} ms {theirs.seconds * 1e3:10.2f} ms"
+    print(f"  {name:42}{times}   {ratio}", flush=True)
+
+
+def show_pass(bench: Bench) -> None:
+    heading("the pass, beside opt -O3 and llc (goal on CUTLASS: 1%, and 0.1% with no requests)")
+    for name, target in IR.items():
+        whole = bench.real_kernel(f"{name}.ll")
+        lines = whole.read_text().splitlines(keepends=True)
+        bare = bench.write("bare.ll", (line for line in lines if "setmaxnreg" not in line))
+        for label, path in (name, whole), (f"{name}, no requests", bare):
+            ours, theirs = bench.compare(
+                partial(bench.run_pass, path), partial(bench.compile, path, target)
+            )
+            row(label, ours, theirs, f"{ours.seconds / theirs.seconds:.3%}")
+
+
+def show_check(bench: Bench) -> None:
+    heading("check --no-ptxas, beside ptxas (goal on CUTLASS: 1%)")
+    for name, target in PTX.items():
+        path = bench.real_kernel(f"{name}.ptx")
+        ours, theirs = bench.compare(
+            partial(bench.check, path), partial(bench.run, "ptxas", f"-arch={target}", path)
+        )
+        row(name, ours, theirs, f"{ours.seconds / theirs.seconds:.2%}")
+
+
+def show_wrapper(bench: Bench) -> None:
+    heading("regpool-ptxas, beside ptxas (goal: 1.03)")
+    for name, target in PTX.items():
+        arguments = f"-arch={target}", bench.real_kernel(f"{name}.ptx")
+        ours, theirs = bench.compare(
+            partial(bench.run, bench.build / "bin/regpool-ptxas", *arguments),
+            partial(bench.run, "ptxas", *arguments),
+        )
+        row(name, ours, theirs, f"{ours.seconds / theirs.seconds:.3f}")
+
+
+def show_cubin(bench: Bench) -> None:
+    heading("check on a cubin, beside cuobjdump -sass (goal: 100 times faster)")
+    for name, target in PTX.items():
+        cubin = bench.scratch / "kernel.cubin"
+        bench.run("ptxas", f"-arch={target}", bench.real_kernel(f"{name}.ptx"), "-o", cubin)
+        ours, theirs = bench.compare(
+            partial(bench.run, bench.build / "bin/regpool", "check", "--quiet", cubin),
+            partial(bench.run, "cuobjdump", "-sass", cubin),
+        )
+        row(name, ours, theirs, f"{theirs.seconds / ours.seconds:.0f} times")
+
+
+def show_growth(bench: Bench) -> None:
+    def grow(name: str, suffix: str, make: Callable[[int], Iterable[str]], size: int) -> Cost:
+        measure = bench.check if suffix == "ptx" else bench.run_pass
+        small, large = bench.compare(
+            partial(measure, bench.write(f"small.{suffix}", make(size))),
+            partial(measure, bench.write(f"large.{suffix}", make(10 * size))),
+        )
+        ratios = large.seconds / small.seconds, large.peak_bytes / small.peak_bytes
+        row(f"{size:,} {name}", small, large, "time {:.1f}, memory {:.1f}".format(*ratios))
+        return large
+
+    heading("an input, beside ten times as much (goal: 12)")
+    grow("small kernels", "ptx", large_inputs.small_kernels, 1000)
+    for shape in large_inputs.STEPS:
+        grow(f"blocks: {shape}", "ptx", partial(large_inputs.one_kernel, shape), 5000)
+    grow("small kernels, in the pass", "ll", partial(large_inputs.ir_kernels, blocks=8), 1000)
+    grow("blocks, in the pass", "ll", partial(large_inputs.ir_kernels, 1), 5000)
+    cutlass = bench.real_kernel("cutlass-256x208.ptx").read_text()
+    count = int(10 * MEGABYTE / len(cutlass)) + 1
+    peak = grow("CUTLASS kernels", "ptx", partial(large_inputs.copies, cutlass), count).peak_bytes
+    size = (bench.scratch / "large.ptx").stat().st_size
+    heading("peak memory, beside the input (goal: under 4)")
+    print(f"  {peak / MEGABYTE:.0f} MB for {size / MEGABYTE:.0f} MB of PTX   {peak / size:.2f}")
+
+
+PARTS = {
+    "pass": show_pass,
+    "check": show_check,
+    "wrapper": show_wrapper,
+    "cubin": show_cubin,
+    "growth": show_growth,
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="tools/bench/cost", description=__doc__)
+    parser.add_argument("parts", nargs="*", metavar="PART", help=f"of {', '.join(PARTS)}")
+    parser.add_argument("--build", type=Path, required=True, help=argparse.SUPPRESS)
+    parser.add_argument("--rounds", type=int, default=9)
+    parser.add_argument("--cpu-time", action="store_true", help="for a machine that is busy")
+    options = parser.parse_args()
+    if unknown := set(options.parts) - set(PARTS):
+        parser.error(f"no part is named {min(unknown)}")
+    with tempfile.TemporaryDirectory() as scratch:
+        bench = Bench(options.build.resolve(), Path(scratch), options.rounds, options.cpu_time)
+        for part in options.parts or PARTS:
+            PARTS[part](bench)
+
+
+if __name__ == "__main__":
+    main()
