@@ -48,15 +48,17 @@ const rp_code_text rp_finding_codes[RP_FINDING_CODE_COUNT] = {
                                  "The call faults with an illegal instruction, and ptxas gives no "
                                  "message.\n"
                                  "Give the role at least 32 registers, or remove the call."},
-    [RP_UNSUPPORTED_TARGET] = {"unsupported-target", RP_ERROR, "the target has no setmaxnreg",
-                               "Only targets from sm_90 on whose names end in a or f have the "
-                               "instruction.\n"
-                               "Compile for the one that the message names, such as sm_90a, or "
-                               "leave the requests out for this target."},
+    [RP_UNSUPPORTED_TARGET] =
+        {"unsupported-target", RP_ERROR, "the target has no setmaxnreg",
+         "Only targets from sm_90 on whose names end in a or f have the "
+         "instruction.\n"
+         "Compile for the one that the message names, such as sm_90a, or "
+         "give the option strip, which removes the requests for such targets."},
     [RP_COMPILED_OUT] = {"compiled-out", RP_ERROR, "there are fewer sites than expect-sites",
                          "The requests were gone before regpool saw the code, most often because "
                          "a preprocessor test does not know the target.\n"
-                         "Check the target, and the macros around setmaxnreg."},
+                         "Check the target, and the macros around setmaxnreg. Force-including "
+                         "regpool/setmaxnreg.cuh turns CUTLASS's on for every capable target."},
     [RP_UNKNOWN_THREADS] = {"unknown-threads", RP_ERROR, "a repair needs the thread count",
                             "The pool depends on the size and shape of the launch, and neither "
                             "the bounds nor the role conditions settle them.\n"
@@ -103,6 +105,10 @@ const rp_code_text rp_finding_codes[RP_FINDING_CODE_COUNT] = {
                      "know, which the message names. It makes no edit to such a kernel.\n"
                      "Give the option threads if the launch is the unknown. If you know that the "
                      "pool is served, force permits the repair."},
+    [RP_ASSUMED_TARGET] = {"assumed-target", RP_NOTE, "the target is later than regpool's table",
+                           "Its name ends in a or f, so it is taken to have setmaxnreg, with the "
+                           "tightest limits of any target that regpool knows.\n"
+                           "`regpool targets --probe TARGET` checks that with ptxas."},
 };
 
 const rp_code_text rp_edit_codes[RP_EDIT_CODE_COUNT] = {
@@ -120,9 +126,12 @@ const rp_code_text rp_edit_codes[RP_EDIT_CODE_COUNT] = {
     [RP_REBALANCED] = {"rebalanced", RP_NOTE, "counts were changed to fit the pool",
                        "The author's counts change only when an option asks for it."},
     [RP_STRIPPED] = {"stripped", RP_NOTE, "the requests were removed",
-                     "The target has no setmaxnreg, and an option asked for their removal."},
-    [RP_LOWERED] = {"lowered", RP_NOTE, "an intrinsic became inline asm",
-                    "This LLVM cannot select the intrinsic for a target that ptxas accepts."},
+                     "The target has no setmaxnreg, and the option strip asked for their removal. "
+                     "Every warp then has the same registers, so a large role may spill."},
+    [RP_LOWERED] =
+        {"lowered", RP_NOTE, "an intrinsic became inline asm",
+         "This LLVM cannot select the intrinsic for a target that ptxas accepts, and would "
+         "abort. The inline asm is the same instruction."},
 };
 
 int rp_find_finding_code(const char *name) {

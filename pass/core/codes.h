@@ -25,6 +25,7 @@ typedef enum {
   RP_SPILLS,
   RP_MIXED_WARPGROUP,
   RP_UNPROVEN,
+  RP_ASSUMED_TARGET,
   RP_FINDING_CODE_COUNT,
 } rp_finding_code;
 

@@ -5,16 +5,16 @@
 #include "core/launch.h"
 #include "core/needs.h"
 #include "core/sharing.h"
+#include "core/support.h"
 
 static void check_target(rp_draft *draft) {
   const rp_target *target = &draft->subject->target;
   if (target->capable)
     return;
-  const char *variant = rp_capable_variant(draft->arena, target->name);
   rp_add_finding(draft, RP_UNSUPPORTED_TARGET, rp_place_of_site(draft, 0),
                  "uses setmaxnreg, which %s lacks", target->name)
-      ->help = variant ? rp_format(draft->arena, "build for %s", variant)
-                       : "it needs sm_90a or a later `a` or `f` target";
+      ->help = rp_format(draft->arena, "%s; or remove the requests with the option strip",
+                         rp_advise_target(draft->arena, target, draft->subject->module->is_ir));
 }
 
 static void check_counts(rp_draft *draft) {

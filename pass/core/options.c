@@ -113,9 +113,10 @@ const rp_option rp_option_table[] = {
     {"expect-sites", "N", "require at least N sites in the chosen kernels", parse_expect_sites, 0},
     SWITCH("rebalance", rebalance, "make the smallest change to counts that are not legal"),
     SWITCH("auto", is_auto, "choose the counts of the placeholders dec 24 and inc 256"),
+    SWITCH("strip", strip, "remove the requests where the target lacks setmaxnreg"),
     SWITCH("force", force, "repair even where the pool is unproven"),
     SWITCH("werror", werror, "make warnings errors"),
-    SWITCH("quiet", quiet, "print no notes about edits"),
+    SWITCH("quiet", quiet, "print no notes"),
 };
 const int rp_option_count = RP_COUNT_OF(rp_option_table);
 

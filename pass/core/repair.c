@@ -5,6 +5,7 @@
 #include "core/judge.h"
 #include "core/mends.h"
 #include "core/sharing.h"
+#include "core/support.h"
 
 typedef bool mend(const rp_draft *draft, rp_draft *next);
 
@@ -75,6 +76,11 @@ static bool is_sound(rp_draft *input, const rp_draft *repaired) {
 
 bool rp_repair(rp_draft *input, rp_draft *repaired) {
   const rp_options *options = &input->subject->options;
+  if (rp_find_finding(input, RP_UNSUPPORTED_TARGET) &&
+      rp_strips(options, &input->subject->target)) {
+    *repaired = rp_strip(input);
+    return true;
+  }
   if (options->check || options->warn || !input->graph || rp_is_lost(input) ||
       (input->drop.code && rp_is_allowed(options, RP_DROPPED)))
     return false;

@@ -1,6 +1,7 @@
 #include "llvm/emit.h"
 
 #include "llvm/compat.h"
+#include "llvm/write.h"
 
 #include <llvm-c/Target.h>
 #include <llvm-c/TargetMachine.h>
@@ -51,17 +52,6 @@ static int version_for_function(rp_arena *arena, LLVMValueRef function) {
   return version;
 }
 
-// As asm, the sites reach ptxas, which can then say whether the target has them.
-static void spell_out_sites(LLVMModuleRef llvm, bool increases) {
-  LLVMValueRef intrinsic = LLVMGetNamedFunction(llvm, rp_site_intrinsic(increases));
-  while (intrinsic && LLVMGetFirstUse(intrinsic)) {
-    LLVMValueRef call = LLVMGetUser(LLVMGetFirstUse(intrinsic));
-    int count = (int)LLVMConstIntGetZExtValue(LLVMGetOperand(call, 0));
-    rp_insert_site(llvm, call, (rp_request){increases, count}, true);
-    LLVMInstructionEraseFromParent(call);
-  }
-}
-
 static const char *named_target(const rp_ir_module *module) {
   const char *target = NULL;
   for (int i = 0; i < module->model.functions.count; i++) {
@@ -105,10 +95,9 @@ const char *rp_emit_ptx(rp_ir_module *module, const char *arch, rp_text *ptx) {
   version = rp_max(version, FIRST_PTX_WITH_SITES);
   for (int i = 0; i < module->functions.count; i++)
     version = rp_max(version, version_for_function(arena, module->functions.at[i]));
-  if (!target.first_llvm || target.first_llvm > rp_llvm_major()) {
-    spell_out_sites(llvm, false);
-    spell_out_sites(llvm, true);
-  }
+  // As asm, the sites reach ptxas, which can then say whether the target has them.
+  if (!rp_can_select(&target, rp_llvm_major()))
+    rp_spell_out_sites(llvm);
 
   LLVMInitializeNVPTXTargetInfo();
   LLVMInitializeNVPTXTarget();

@@ -5,7 +5,8 @@
 #include "core/examine.h"
 #include "core/print.h"
 #include "regpool/regpool-llvm.h"
-#include "llvm/ir.h"
+#include "llvm/compat.h"
+#include "llvm/write.h"
 
 typedef struct {
   LLVMModuleRef llvm;
@@ -57,6 +58,91 @@ static const char *examine(const rp_ir_module *module, const rp_options *options
   return rp_examine(&module->model, options, &(rp_evidence){0}, &report->report);
 }
 
+// For each function, a call of either intrinsic in its body, or null.
+static LLVMValueRef *find_intrinsic_sites(const rp_ir_module *module) {
+  LLVMValueRef *calls = RP_NEW(module->arena, LLVMValueRef, module->functions.count);
+  for (int increases = 0; increases < 2; increases++) {
+    LLVMValueRef intrinsic = LLVMGetNamedFunction(module->llvm, rp_site_intrinsic(increases));
+    for (LLVMUseRef use = intrinsic ? LLVMGetFirstUse(intrinsic) : NULL; use;
+         use = LLVMGetNextUse(use)) {
+      LLVMValueRef call = LLVMGetUser(use);
+      LLVMValueRef function = LLVMGetBasicBlockParent(LLVMGetInstructionParent(call));
+      int index = rp_map_get(&module->function_index, rp_key(function));
+      if (index >= 0)
+        calls[index] = call;
+    }
+  }
+  return calls;
+}
+
+// LLVM compiles a module for one target.
+static rp_target find_module_target(const rp_ir_module *module, const rp_options *options,
+                                    const rp_report *report) {
+  const char *name = NULL;
+  for (int k = 0; !name && k < report->kernels.count; k++)
+    name = report->kernels.at[k].site_count ? report->kernels.at[k].target : NULL;
+  name = name ? name : options->arch;
+  for (int i = 0; !name && i < module->functions.count; i++)
+    name = module->model.functions.at[i].site_count ? module->model.functions.at[i].target : NULL;
+  return rp_find_target(name);
+}
+
+// A device function, or a kernel that was not chosen, gets an entry only for this.
+static rp_kernel_report *entry_for(const rp_ir_module *module, int index, const rp_options *options,
+                                   const rp_target *target, rp_report *report) {
+  for (int k = 0; k < report->kernels.count; k++)
+    if (report->kernels.at[k].function == index)
+      return &report->kernels.at[k];
+  const rp_function *function = &module->model.functions.at[index];
+  RP_PUSH(module->arena, report->kernels,
+          {.name = function->name,
+           .target = target->name,
+           .function = index,
+           .place = function->place,
+           .site_count = function->site_count,
+           .is_quiet = options->quiet});
+  return &report->kernels.at[report->kernels.count - 1];
+}
+
+// One intrinsic that LLVM cannot select aborts the whole compile, so this covers every function.
+// Returns whether they are to become inline asm.
+static bool plan_lowering(rp_ir_module *module, const rp_options *options, rp_report *report) {
+  rp_arena *arena = module->arena;
+  rp_target target = find_module_target(module, options, report);
+  if (!target.name || !target.capable || rp_can_select(&target, rp_llvm_major()) ||
+      rp_is_allowed(options, RP_UNSUPPORTED_TARGET))
+    return false;
+  bool edits = !options->check && !options->warn;
+  const char *cause = rp_format(arena, "LLVM %d cannot select the setmaxnreg intrinsic for %s",
+                                rp_llvm_major(), target.name);
+  LLVMValueRef *calls = find_intrinsic_sites(module);
+  for (int i = 0; i < module->functions.count; i++) {
+    if (!calls[i])
+      continue;
+    rp_kernel_report *entry = entry_for(module, i, options, &target, report);
+    rp_place place = rp_place_of(module, calls[i], entry->place);
+    if (edits)
+      RP_PUSH(arena, entry->edits,
+              {RP_LOWERED, place,
+               rp_format(arena, "now makes its requests in inline asm, since %s", cause)});
+    else
+      RP_PUSH(arena, entry->findings,
+              {.code = RP_UNSUPPORTED_TARGET,
+               .severity = options->werror && !options->warn ? RP_ERROR : RP_WARNING,
+               .place = place,
+               .message = rp_format(arena, "needs another LLVM: %s", cause),
+               .help = "use inline asm, as regpool does without the options check and warn"});
+  }
+  return edits;
+}
+
+// A host may go on to its backend after an error, and abort there before it has said anything.
+static bool would_abort(const rp_ir_module *module, const rp_options *options,
+                        const rp_report *report) {
+  rp_target target = find_module_target(module, options, report);
+  return rp_has_errors(report) && target.name && !rp_can_select(&target, rp_llvm_major());
+}
+
 static const char *repair(regpool_report *report, const rp_options *options, void *context) {
   job *j = context;
   if (!j->llvm)
@@ -65,6 +151,8 @@ static const char *repair(regpool_report *report, const rp_options *options, voi
   const char *failure = examine(module, options, report);
   if (failure)
     return failure;
+  bool lowers = plan_lowering(module, options, &report->report) ||
+                (j->host && would_abort(module, options, &report->report));
   rp_cached_functions cached = {0};
   if (j->host) {
     for (int k = 0; k < report->report.kernels.count; k++)
@@ -72,6 +160,7 @@ static const char *repair(regpool_report *report, const rp_options *options, voi
     cached = (rp_cached_functions){j->host->first_functions, j->host->first_function_count, true};
   }
   j->changed = rp_write_ir(module, &report->report, &cached);
+  j->changed |= lowers && rp_spell_out_sites(j->llvm);
   return NULL;
 }
 

@@ -1,4 +1,6 @@
 // Makes a report's changes in the module.
+#include "llvm/write.h"
+
 #include "ptx/ptx.h"
 #include "llvm/compat.h"
 #include "llvm/split.h"
@@ -39,6 +41,20 @@ void rp_insert_site(LLVMModuleRef llvm, LLVMValueRef before, rp_request request,
     LLVMAddCallSiteAttribute(call, (LLVMAttributeIndex)LLVMAttributeFunctionIndex,
                              LLVMCreateEnumAttribute(context, convergent, 0));
   }
+}
+
+bool rp_spell_out_sites(LLVMModuleRef llvm) {
+  bool is_changed = false;
+  for (int increases = 0; increases < 2; increases++) {
+    LLVMValueRef intrinsic = LLVMGetNamedFunction(llvm, rp_site_intrinsic(increases));
+    for (; intrinsic && LLVMGetFirstUse(intrinsic); is_changed = true) {
+      LLVMValueRef call = LLVMGetUser(LLVMGetFirstUse(intrinsic));
+      int count = (int)LLVMConstIntGetZExtValue(LLVMGetOperand(call, 0));
+      rp_insert_site(llvm, call, (rp_request){increases, count}, true);
+      LLVMInstructionEraseFromParent(call);
+    }
+  }
+  return is_changed;
 }
 
 // The C API cannot change a phi's incoming block, so the phi is made anew. Returns the next one.

@@ -1,0 +1,98 @@
+#include "core/support.h"
+
+const char *rp_advise_target(rp_arena *arena, const rp_target *target, bool is_ir) {
+  const char *variant = rp_capable_variant(arena, target->name);
+  if (!variant)
+    return "it needs sm_90a or a later `a` or `f` target";
+  if (is_ir)
+    return rp_format(arena, "build for %s (clang --cuda-gpu-arch=%s, llc -mcpu=%s)", variant,
+                     variant, variant);
+  // nvcc's -arch=sm_90a would also build plain PTX.
+  return rp_format(arena, "build for %s (nvcc -gencode arch=compute_%s,code=%s)", variant,
+                   variant + sizeof "sm_" - 1, variant);
+}
+
+bool rp_strips(const rp_options *options, const rp_target *target) {
+  return options->strip && !target->capable && !options->check && !options->warn &&
+         !rp_is_allowed(options, RP_UNSUPPORTED_TARGET);
+}
+
+static rp_changes delete_sites(const rp_code *code) {
+  rp_changes changes = {0};
+  for (int i = 0; i < code->operations.count; i++)
+    if (code->operations.at[i].opcode == RP_SITE)
+      RP_PUSH(code->arena, changes,
+              {.kind = RP_DELETE_SITE, .origin = code->operations.at[i].origin});
+  return changes;
+}
+
+static rp_edit describe_removal(rp_arena *arena, const rp_changes *changes, const char *target) {
+  return (rp_edit){RP_STRIPPED, changes->at[0].origin->place,
+                   rp_format(arena,
+                             "no longer has its %d register request%s, since %s lacks setmaxnreg",
+                             changes->count, changes->count > 1 ? "s" : "", target)};
+}
+
+rp_draft rp_strip(const rp_draft *input) {
+  rp_draft draft = {.subject = input->subject,
+                    .arena = input->arena,
+                    .is_edited = true,
+                    .graph = input->graph,
+                    .changes = delete_sites(&input->graph->code)};
+  RP_PUSH(draft.arena, draft.edits,
+          describe_removal(draft.arena, &draft.changes, draft.subject->target.name));
+  return draft;
+}
+
+static bool *find_changed_functions(const rp_module *module, const rp_report *report) {
+  bool *is_changed = RP_NEW(report->arena, bool, module->functions.count);
+  for (int k = 0; k < report->kernels.count; k++) {
+    const rp_changes *changes = &report->kernels.at[k].changes;
+    for (int i = 0; i < changes->count; i++)
+      if (changes->at[i].origin->function >= 0)
+        is_changed[changes->at[i].origin->function] = true;
+  }
+  return is_changed;
+}
+
+const char *rp_strip_device_functions(const rp_module *module, const rp_options *options,
+                                      rp_report *report) {
+  const bool *is_changed = options->strip ? find_changed_functions(module, report) : NULL;
+  for (int i = 0; is_changed && i < module->functions.count; i++) {
+    const rp_function *function = &module->functions.at[i];
+    rp_target target = rp_find_target(options->arch ? options->arch : function->target);
+    if (function->is_kernel || !function->site_count || is_changed[i] ||
+        !rp_strips(options, &target) || !rp_is_chosen(options, function->name))
+      continue;
+    rp_code code = {.arena = report->arena};
+    const char *error = module->read_body(module, i, &code);
+    if (error)
+      return error;
+    rp_kernel_report out = {.name = function->name,
+                            .target = target.name,
+                            .function = i,
+                            .place = function->place,
+                            .site_count = function->site_count,
+                            .is_quiet = options->quiet,
+                            .changes = delete_sites(&code)};
+    if (!out.changes.count)
+      continue;
+    RP_PUSH(report->arena, out.edits, describe_removal(report->arena, &out.changes, target.name));
+    RP_PUSH(report->arena, report->kernels, out);
+  }
+  return NULL;
+}
+
+void rp_note_target(rp_arena *arena, const rp_subject *subject, rp_kernel_report *out) {
+  const rp_options *options = &subject->options;
+  if (!out->site_count || options->quiet || rp_is_allowed(options, RP_ASSUMED_TARGET))
+    return;
+  const char *assumption = rp_describe_assumption(arena, &subject->target);
+  if (assumption)
+    RP_PUSH(arena, out->findings,
+            {.code = RP_ASSUMED_TARGET,
+             .severity = RP_NOTE,
+             .place = out->place,
+             .message = rp_format(arena, "is judged on an assumption: %s", assumption),
+             .help = rp_format(arena, "`regpool targets --probe %s` asks ptxas", out->target)});
+}
