@@ -16,6 +16,21 @@ static const char *setting(const char *name) {
   return value && *value ? value : NULL;
 }
 
+static bool is_same_file(const char *path, const struct stat *file) {
+  struct stat status;
+  return stat(path, &status) == 0 && status.st_dev == file->st_dev && status.st_ino == file->st_ino;
+}
+
+static bool led_here(rp_arena *arena, const struct stat *file) {
+  for (const char *rest = setting(RP_STARTED); rest && *rest;) {
+    size_t size = strcspn(rest, "\n");
+    if (is_same_file(rp_copy(arena, rest, size), file))
+      return true;
+    rest += size + (rest[size] != '\0');
+  }
+  return false;
+}
+
 // Returns null, or why `path` will not do.
 static const char *objection(rp_arena *arena, const char *path) {
   char real[PATH_MAX];
@@ -25,7 +40,8 @@ static const char *objection(rp_arena *arena, const char *path) {
   if (!S_ISREG(status.st_mode))
     return "it is not a program";
   // The wrapper stands in for ptxas through links, and would repair what we want to measure.
-  if (strcmp(strrchr(real, '/'), "/regpool-ptxas") == 0)
+  if (strcmp(strrchr(real, '/'), "/regpool-ptxas") == 0 ||
+      is_same_file("/proc/self/exe", &status) || led_here(arena, &status))
     return "it is regpool's own wrapper";
   return NULL;
 }
@@ -63,6 +79,7 @@ const char *rp_find_ptxas(rp_arena *arena, const char *named, rp_ptxas *ptxas) {
       return rp_format(arena, "REGPOOL_PTXAS_TIMEOUT takes seconds, from 1 to %d, not '%s'",
                        LONGEST_TIME_LIMIT, limit);
     ptxas->time_limit = (int)seconds;
+    ptxas->is_limit_chosen = true;
   }
   const char *source = named ? "" : "REGPOOL_PTXAS: ";
   if (!named && !(named = setting("REGPOOL_PTXAS"))) {
@@ -71,8 +88,22 @@ const char *rp_find_ptxas(rp_arena *arena, const char *named, rp_ptxas *ptxas) {
   }
   const char *path = strchr(named, '/') ? named : search_path(arena, named);
   const char *cause = path ? objection(arena, path) : "it is not on PATH";
-  if (cause)
+  if (cause && *source && setting(RP_STARTED)) // the setting is what led here
+    path = search(arena);
+  else if (cause)
     return rp_format(arena, "%scannot use '%s' as ptxas: %s", source, named, cause);
   ptxas->path = path;
   return NULL;
+}
+
+char **rp_ptxas_environment(rp_arena *arena, const rp_ptxas *ptxas) {
+  RP_VECTOR(char *) variables = {0};
+  for (char **variable = environ; variable && *variable; variable++)
+    if (strncmp(*variable, RP_STARTED "=", strlen(RP_STARTED "=")) != 0)
+      RP_PUSH(arena, variables, *variable);
+  const char *earlier = setting(RP_STARTED);
+  RP_PUSH(arena, variables,
+          rp_format(arena, RP_STARTED "=%s%s\n", earlier ? earlier : "", ptxas->path));
+  RP_PUSH(arena, variables, NULL);
+  return variables.at;
 }

@@ -30,10 +30,19 @@ static const struct {
 } levels[] = {
     {" info    : ", false}, {" warning : ", false}, {" error   : ", true}, {" fatal   : ", true}};
 
+// The lines that --verbose adds.
+static const char *const statistics[] = {" bytes gmem",
+                                         ": Compiling entry function ",
+                                         ": Function properties for ",
+                                         " bytes stack frame, ",
+                                         " info    : Used ",
+                                         ": Compile time = "};
+
 typedef struct {
   rp_arena *arena;
   rp_log log;
   rp_map serialised; // the functions named so far, by the hash of their names
+  RP_VECTOR(const char *) serialised_names;
 } reader;
 
 static int read_number(const char *digits) {
@@ -64,6 +73,7 @@ static void read_message(reader *r, rp_logged_error message, bool is_error) {
   switch (meaning) {
   case DROP: RP_PUSH(r->arena, log->drop_codes, message.code); break;
   case SERIALISED:
+    RP_PUSH(r->arena, r->serialised_names, quoted_name(r->arena, rest));
     rp_map_set(r->arena, &r->serialised, hash_name(quoted_name(r->arena, rest)), 1);
     break;
   case KERNEL:
@@ -116,8 +126,23 @@ rp_log rp_read_log(rp_arena *arena, const char *text, size_t size) {
     *end = '\0';
     read_line(&r, line);
   }
+  bool lists_kernels = r.log.kernels.count;
+  for (int i = 0; !lists_kernels && i < r.serialised_names.count; i++)
+    RP_PUSH(arena, r.log.kernels, (rp_logged_kernel){.name = r.serialised_names.at[i]});
   for (int k = 0; k < r.log.kernels.count; k++)
     if (rp_map_get(&r.serialised, hash_name(r.log.kernels.at[k].name)) > 0)
       r.log.kernels.at[k].serialises_wgmma = true;
   return r.log;
+}
+
+void rp_append_brief_log(rp_text *out, const char *text, size_t size) {
+  for (size_t at = 0, length; at < size; at += length) {
+    const char *line = text + at, *newline = memchr(line, '\n', size - at);
+    length = newline ? (size_t)(newline - line) + 1 : size - at;
+    bool is_statistic = false;
+    for (int i = 0; i < RP_COUNT_OF(statistics); i++)
+      is_statistic |= memmem(line, length, statistics[i], strlen(statistics[i])) != NULL;
+    if (!is_statistic)
+      rp_append_bytes(out, line, length);
+  }
 }

@@ -1,4 +1,4 @@
-// Reads the log of `ptxas --verbose`.
+// Reads the log of ptxas. Only with --verbose does it tell of spills.
 #ifndef RP_OUTCOME_LOG_H
 #define RP_OUTCOME_LOG_H
 
@@ -25,5 +25,7 @@ typedef struct {
 } rp_log;
 
 rp_log rp_read_log(rp_arena *arena, const char *text, size_t size);
+// Appends the log as it would be without --verbose.
+void rp_append_brief_log(rp_text *out, const char *text, size_t size);
 
 #endif

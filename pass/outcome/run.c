@@ -2,22 +2,23 @@
 
 #include "outcome/system.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <spawn.h>
 #include <stdlib.h>
+#include <string.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
-enum { LARGEST_RESULT = 1 << 30 };
+enum { LARGEST_RESULT = 1 << 30, LONGEST_PAUSE_MS = 50, DISK_BLOCK = 4096 };
 
 typedef struct {
   rp_arena *arena;
   const rp_ptxas *ptxas;
-  const rp_program *program;
-  const char *entry;
+  const rp_words *words;
   rp_ptxas_run *run;
   rp_signals signals;
   char *directory; // the three below are what must be cleaned up
@@ -33,30 +34,24 @@ static void end_child(session *s) {
   s->child = 0;
 }
 
-static void remove_directory(const char *path) {
-  DIR *directory = opendir(path);
-  if (directory) {
-    int descriptor = dirfd(directory);
-    for (const struct dirent *file; descriptor >= 0 && (file = readdir(directory));)
-      unlinkat(descriptor, file->d_name, 0);
-    closedir(directory);
-  }
-  rmdir(path);
+static void close_descriptor(session *s) {
+  if (s->descriptor >= 0)
+    close(s->descriptor);
+  s->descriptor = -1;
 }
 
 static void clean_up(void *context) {
   session *s = context;
   if (s->child)
     end_child(s);
-  if (s->descriptor >= 0)
-    close(s->descriptor);
+  close_descriptor(s);
   if (s->directory)
-    remove_directory(s->directory);
+    rp_remove_directory(s->directory);
   rp_release_signals(&s->signals);
 }
 
-static int write_file(const char *path, const char *bytes, size_t size) {
-  int descriptor = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+static int append_to_file(const char *path, const char *bytes, size_t size) {
+  int descriptor = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
   if (descriptor < 0)
     return errno;
   int error = rp_write_all(descriptor, bytes, size);
@@ -69,12 +64,12 @@ static int read_file(session *s, const char *path, rp_text *text) {
   if (s->descriptor < 0)
     return errno == ENOENT ? 0 : errno;
   int error = rp_read_all(s->descriptor, LARGEST_RESULT, text);
-  close(s->descriptor);
-  s->descriptor = -1;
+  close_descriptor(s);
   return error;
 }
 
-static int spawn(session *s, const char *const arguments[], const char *log) {
+static int spawn(session *s, const char *const arguments[], const char *log, const char *printed) {
+  char **environment = rp_ptxas_environment(s->arena, s->ptxas);
   posix_spawn_file_actions_t files;
   posix_spawnattr_t attributes;
   sigset_t none;
@@ -85,13 +80,13 @@ static int spawn(session *s, const char *const arguments[], const char *log) {
   if (!(error = posix_spawnattr_init(&attributes))) {
     pid_t child;
     if (!(error = posix_spawn_file_actions_addopen(&files, 0, "/dev/null", O_RDONLY, 0)) &&
-        !(error = posix_spawn_file_actions_addopen(&files, 1, log, O_WRONLY | O_CREAT, 0600)) &&
-        !(error = posix_spawn_file_actions_adddup2(&files, 1, 2)) &&
+        !(error = posix_spawn_file_actions_addopen(&files, 1, printed, O_WRONLY | O_CREAT, 0600)) &&
+        !(error = posix_spawn_file_actions_addopen(&files, 2, log, O_WRONLY | O_CREAT, 0600)) &&
         !(error = posix_spawnattr_setsigmask(&attributes, &none)) &&
         !(error = posix_spawnattr_setflags(&attributes,
                                            POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETPGROUP)) &&
         !(error = posix_spawn(&child, arguments[0], &files, &attributes, (char *const *)arguments,
-                              environ)))
+                              environment)))
       s->child = child;
     posix_spawnattr_destroy(&attributes);
   }
@@ -99,16 +94,22 @@ static int spawn(session *s, const char *const arguments[], const char *log) {
   return error;
 }
 
-static double seconds_now(void) {
-  struct timespec now;
-  clock_gettime(CLOCK_MONOTONIC, &now);
-  return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
+// Waiting for SIGCHLD would take it from the host. A pidfd wakes us as soon; without one, each
+// pause is about a hundredth of the time so far, which is all that polling adds to the run.
+static void pause_for_child(const session *s, double elapsed) {
+  if (s->descriptor >= 0) {
+    poll(&(struct pollfd){.fd = s->descriptor, .events = POLLIN}, 1, LONGEST_PAUSE_MS);
+    return;
+  }
+  double pause = elapsed > 5 ? LONGEST_PAUSE_MS / 1e3 : 0.0002 + elapsed / 100;
+  nanosleep(&(struct timespec){.tv_nsec = (long)(pause * 1e9)}, NULL);
 }
 
-// Polls, because waiting for SIGCHLD would take it from the host. Each pause is about a hundredth
-// of the time so far, which is all that polling adds to the run.
 static void await_child(session *s) {
-  for (double start = seconds_now(); !rp_is_interrupted(&s->signals);) {
+#ifdef SYS_pidfd_open
+  s->descriptor = (int)syscall(SYS_pidfd_open, s->child, 0);
+#endif
+  for (double start = rp_seconds_now(); !rp_is_interrupted(&s->signals);) {
     int status = 0; // stays so in a host that reaps every child; the cubin then tells
     pid_t ended = waitpid(s->child, &status, WNOHANG);
     if (ended > 0 || (ended < 0 && errno != EINTR)) {
@@ -117,68 +118,113 @@ static void await_child(session *s) {
       s->run->signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
       return;
     }
-    double elapsed = seconds_now() - start;
-    if (elapsed > s->ptxas->time_limit) {
+    double elapsed = rp_seconds_now() - start;
+    if (s->ptxas->time_limit && elapsed > s->ptxas->time_limit) {
       end_child(s);
       s->run->unfinished = rp_format(
           s->arena, "ptxas did not finish in %d s (REGPOOL_PTXAS_TIMEOUT)", s->ptxas->time_limit);
       return;
     }
-    double pause = elapsed > 5 ? 0.05 : 0.0002 + elapsed / 100;
-    nanosleep(&(struct timespec){.tv_nsec = (long)(pause * 1e9)}, NULL);
+    pause_for_child(s, elapsed);
   }
+}
+
+static const char *input_path(const session *s, int word) {
+  return rp_format(s->arena, "%s/input-%d.ptx", s->directory, word);
+}
+
+static int write_inputs(const session *s, const char **arguments) {
+  for (int i = 0; i < s->words->count; i++) {
+    const rp_word *word = &s->words->at[i];
+    arguments[i] = word->ptx ? input_path(s, i) : word->text;
+    size_t size = word->size;
+    while (word->ptx && size && !word->ptx[size - 1]) // NVRTC counts its NUL
+      size--;
+    int error = word->ptx ? append_to_file(arguments[i], word->ptx, size) : 0;
+    if (error)
+      return error;
+  }
+  return 0;
+}
+
+static void rename_in_log(rp_text *log, const char *path, const char *name) {
+  rp_text renamed = {.arena = log->arena};
+  const char *at = log->at, *end = at + log->size, *found;
+  for (; (found = memmem(at, (size_t)(end - at), path, strlen(path))); at = found + strlen(path)) {
+    rp_append_bytes(&renamed, at, (size_t)(found - at));
+    rp_append(&renamed, "%s", name);
+  }
+  rp_append_bytes(&renamed, at, (size_t)(end - at));
+  *log = renamed;
+}
+
+static const char *describe(const session *s, const char *action, const char *parent, int error) {
+  return rp_format(s->arena, "cannot %s in %s: %s", action, parent,
+                   rp_describe_errno(s->arena, error));
 }
 
 static const char *work(void *context) {
   session *s = context;
-  const char *parent = getenv("TMPDIR");
-  parent = parent && *parent ? parent : "/tmp";
-  // ptxas would take a relative path that starts with a dash for a flag.
-  char *pattern = rp_format(s->arena, "%s%s/regpool-XXXXXX", *parent == '/' ? "" : "./", parent);
+  rp_ptxas_run *run = s->run;
+  char *pattern = rp_temporary_pattern(s->arena);
+  const char *parent = rp_temporary_parent();
   if (!(s->directory = mkdtemp(pattern)))
-    return rp_format(s->arena, "cannot make a temporary directory in %s: %s", parent,
-                     rp_describe_errno(s->arena, errno));
-  const char *input = rp_format(s->arena, "%s/input.ptx", s->directory);
+    return describe(s, "make a temporary directory", parent, errno);
   const char *cubin = rp_format(s->arena, "%s/output.cubin", s->directory);
   const char *log = rp_format(s->arena, "%s/log", s->directory);
+  const char *printed = rp_format(s->arena, "%s/printed", s->directory);
 
-  size_t size = s->program->size;
-  while (size && !s->program->ptx[size - 1]) // NVRTC counts its NUL
-    size--;
-  int error = write_file(input, s->program->ptx, size);
+  int count = s->words->count;
+  const char **arguments = RP_NEW(s->arena, const char *, count + 4);
+  arguments[0] = s->ptxas->path;
+  arguments[count + 1] = "--output-file";
+  arguments[count + 2] = cubin;
+  int error = write_inputs(s, arguments + 1);
   if (error)
-    return rp_format(s->arena, "cannot write a temporary file in %s: %s", parent,
-                     rp_describe_errno(s->arena, error));
-
-  const char *arguments[] = {s->ptxas->path, "--verbose",
-                             "--gpu-name",   s->program->target,
-                             input,          "--output-file",
-                             cubin,          s->entry ? "--entry" : NULL,
-                             s->entry,       NULL};
-  if ((error = spawn(s, arguments, log))) {
-    s->run->unfinished = rp_format(s->arena, "%s does not start: %s", s->ptxas->path,
-                                   rp_describe_errno(s->arena, error));
+    return describe(s, "write a temporary file", parent, error);
+  if ((error = spawn(s, arguments, log, printed))) {
+    run->unfinished = rp_format(s->arena, "%s does not start: %s", s->ptxas->path,
+                                rp_describe_errno(s->arena, error));
     return NULL;
   }
   await_child(s);
+  close_descriptor(s);
   if (s->child)
     return "interrupted";
-  if (!s->run->unfinished &&
-      ((error = read_file(s, log, &s->run->log)) || (error = read_file(s, cubin, &s->run->cubin))))
-    return rp_format(s->arena, "cannot read what ptxas wrote in %s: %s", parent,
-                     rp_describe_errno(s->arena, error));
+  if (run->unfinished)
+    return NULL;
+  if ((error = read_file(s, log, &run->log)) || (error = read_file(s, printed, &run->printed)) ||
+      (error = read_file(s, cubin, &run->cubin)))
+    return describe(s, "read what ptxas wrote", parent, error);
+  // ptxas ignores write errors, so a cubin can be trusted only if there is still room after it.
+  if ((error = append_to_file(cubin, rp_alloc(s->arena, DISK_BLOCK, 1), DISK_BLOCK)))
+    return describe(s, "write a temporary file", parent, error);
+  for (int i = 0; i < count && run->log.size; i++)
+    if (s->words->at[i].ptx)
+      rename_in_log(&run->log, arguments[i + 1], s->words->at[i].text);
   return NULL;
+}
+
+const char *rp_run_words(rp_arena *arena, const rp_ptxas *ptxas, const rp_words *words,
+                         rp_ptxas_run *run) {
+  *run = (rp_ptxas_run){.log.arena = arena, .printed.arena = arena, .cubin.arena = arena};
+  session s = {.arena = arena, .ptxas = ptxas, .words = words, .run = run, .descriptor = -1};
+  rp_hold_signals(&s.signals);
+  return rp_protect(arena, &s, work, clean_up);
 }
 
 const char *rp_run_ptxas(rp_arena *arena, const rp_ptxas *ptxas, const rp_program *program,
                          const char *entry, rp_ptxas_run *run) {
-  *run = (rp_ptxas_run){.log.arena = arena, .cubin.arena = arena};
-  session s = {.arena = arena,
-               .ptxas = ptxas,
-               .program = program,
-               .entry = entry,
-               .run = run,
-               .descriptor = -1};
-  rp_hold_signals(&s.signals);
-  return rp_protect(arena, &s, work, clean_up);
+  rp_word usual[] = {{.text = "--verbose"},     {.text = "--gpu-name"},
+                     {.text = program->target}, {"input.ptx", program->ptx, program->size},
+                     {.text = "--entry"},       {.text = entry}};
+  rp_words words = {.at = usual, .count = RP_COUNT_OF(usual) - (entry ? 0 : 2)};
+  const char *failure = ptxas->run ? ptxas->run(ptxas->context, program, entry, run)
+                                   : rp_run_words(arena, ptxas, &words, run);
+  if (!failure && run->printed.size) {
+    rp_text both = {.arena = arena};
+    rp_append(&both, "%s\n%s", run->log.size ? run->log.at : "", run->printed.at);
+    run->log = both;
+  }
+  return failure;
 }

@@ -1,9 +1,12 @@
 #include "outcome/system.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <pthread.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <time.h>
 #include <unistd.h>
 
 static const int ending_signals[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGXFSZ};
@@ -68,6 +71,34 @@ int rp_write_all(int descriptor, const char *bytes, size_t size) {
     size -= (size_t)count;
   }
   return 0;
+}
+
+const char *rp_temporary_parent(void) {
+  const char *parent = getenv("TMPDIR");
+  return parent && *parent ? parent : "/tmp";
+}
+
+char *rp_temporary_pattern(rp_arena *arena) {
+  const char *parent = rp_temporary_parent();
+  // ptxas would take a relative path that starts with a dash for a flag.
+  return rp_format(arena, "%s%s/regpool-XXXXXX", *parent == '/' ? "" : "./", parent);
+}
+
+void rp_remove_directory(const char *path) {
+  DIR *directory = opendir(path);
+  if (directory) {
+    int descriptor = dirfd(directory);
+    for (const struct dirent *file; descriptor >= 0 && (file = readdir(directory));)
+      unlinkat(descriptor, file->d_name, 0);
+    closedir(directory);
+  }
+  rmdir(path);
+}
+
+double rp_seconds_now(void) {
+  struct timespec now;
+  clock_gettime(CLOCK_MONOTONIC, &now);
+  return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
 }
 
 void rp_hold_signals(rp_signals *signals) {

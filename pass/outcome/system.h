@@ -16,6 +16,14 @@ const char *rp_describe_errno(rp_arena *arena, int number);
 int rp_read_all(int descriptor, size_t limit, rp_text *text);
 int rp_write_all(int descriptor, const char *bytes, size_t size);
 
+// Where temporary directories go, and a pattern for mkdtemp there.
+const char *rp_temporary_parent(void);
+char *rp_temporary_pattern(rp_arena *arena);
+// Removes a directory that holds no others.
+void rp_remove_directory(const char *path);
+// On a clock that only goes forward.
+double rp_seconds_now(void);
+
 // Holds back Ctrl-C and its like in this thread, so that it can tidy up before they act. Unlike a
 // handler, this changes nothing that the host or its other threads can see.
 typedef struct {

@@ -1,4 +1,5 @@
 file(GLOB sources CONFIGURE_DEPENDS *.c)
 add_executable(regpool ${sources})
 target_compile_definitions(regpool PRIVATE _GNU_SOURCE)
+target_include_directories(regpool SYSTEM PRIVATE ${JANSSON_INCLUDE_DIR})
 target_link_libraries(regpool PRIVATE regpool-static ${CMAKE_DL_LIBS})

@@ -9,8 +9,7 @@
 
 enum { OLDEST_LLVM = 18, LAST_LLVM_TRIED = 60 };
 
-// The directory above the one that really holds this program, whatever link it was run by.
-static const char *find_prefix(rp_arena *arena) {
+const char *find_prefix(rp_arena *arena) {
   char path[PATH_MAX];
   const char *started_as = (const char *)getauxval(AT_EXECFN); // NOLINT(performance-no-int-to-ptr)
   if (!realpath("/proc/self/exe", path) && !(started_as && realpath(started_as, path)))

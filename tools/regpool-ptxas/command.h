@@ -1,0 +1,44 @@
+// ptxas's command line. Only the options that bear on requests are understood. All others are
+// passed on in their order, so those of a later ptxas need no entry here.
+#ifndef REGPOOL_PTXAS_COMMAND_H
+#define REGPOOL_PTXAS_COMMAND_H
+
+#include "core/evidence.h"
+#include "core/options.h"
+#include "outcome/run.h"
+
+typedef struct {
+  const char *name;
+  rp_text text;
+  const char *problem; // why a file that exists has no text
+  bool is_consumed;    // it came down a pipe, so ptxas needs a copy
+} ptxas_input;
+
+// What a word belongs to, if not to the input of that index.
+enum { OF_NOTHING = -1, OF_OUTPUT = -2, OF_ENTRY = -3 };
+
+typedef struct {
+  const char *text;
+  int owner;
+} ptxas_word;
+
+typedef struct {
+  rp_arena *arena;
+  RP_VECTOR(ptxas_word) words; // with options files expanded
+  RP_VECTOR(ptxas_input) inputs;
+  const char *output;
+  rp_names entries;
+  rp_evidence evidence;
+  bool is_verbose;
+  bool makes_no_code;  // it asks for help, names a virtual target, or is malformed
+  bool has_read_pipes; // so the words as given would no longer do
+} ptxas_command;
+
+// Reads the inputs too. It cannot fail: what is wrong with a command is for ptxas to say.
+ptxas_command parse_command(rp_arena *arena, int count, char **words);
+
+// The command without its output, and with `texts` for its inputs. `entry`, if not null, replaces
+// the user's choice of kernels.
+rp_words spell_command(const ptxas_command *command, const rp_text *texts, const char *entry);
+
+#endif

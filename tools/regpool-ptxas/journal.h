@@ -1,0 +1,20 @@
+// What one run of the wrapper has to say, and the three places where it may go: standard error,
+// $REGPOOL_LOG, and `regpool wrap`.
+#ifndef REGPOOL_PTXAS_JOURNAL_H
+#define REGPOOL_PTXAS_JOURNAL_H
+
+#include "core/codes.h"
+#include "regpool/regpool.h"
+
+typedef struct {
+  rp_text text[2]; // plain, and in colour
+  rp_text tally;
+} wrapper_journal;
+
+wrapper_journal open_journal(rp_arena *arena);
+void add_report(wrapper_journal *journal, const regpool_report *report);
+void add_remark(wrapper_journal *journal, rp_severity severity, const char *message);
+// `fails` says that the messages explain why the build stops.
+void deliver_journal(wrapper_journal *journal, bool fails);
+
+#endif
