@@ -3,6 +3,9 @@
 A role is a range of warps and the steps that they take. Whatever may wait has a release that comes
 late and frees enough, so the kernel ends whether or not its rule holds. The time of each warp's
 last request then shows whether it had to wait.
+
+Only whole warps make requests here. ptxas puts a WARPSYNC.ALL before a request that some lanes may
+skip, and no release can end that wait.
 """
 
 from typing import NamedTuple
@@ -19,7 +22,7 @@ class Rule(NamedTuple):
     name: str
     claim: str
     entry: int
-    # Steps are "dec N", "inc N", "elected-dec N", "late", "sync" (of the warpgroup) and "printf".
+    # Steps are "dec N", "inc N", "late", "sync" (of the warpgroup) and "printf".
     roles: dict[range, str]
     # A character a warp: "." made its requests at once, "w" waited, and "-" is not judged.
     # Or the error that ends the kernel.
@@ -106,13 +109,6 @@ RULES = [
         "----wwww",
     ),
     Rule(
-        "elected-lane",
-        "a dec by one elected lane releases for its whole warp",
-        128,
-        {FIRST: "elected-dec 96, late, sync, dec 24", SECOND: "inc 160"},
-        "----....",
-    ),
-    Rule(
         "current-count",
         "a request for the current count is legal in both directions",
         128,
@@ -166,10 +162,10 @@ def steps_of(text):
 
 def requests_of(rule):
     return {
-        (step[0][-3:], int(step[1]))
+        (step[0], int(step[1]))
         for text in rule.roles.values()
         for step in steps_of(text)
-        if step[0].endswith(("dec", "inc"))
+        if step[0] in ("dec", "inc")
     }
 
 
@@ -182,14 +178,6 @@ STAMP = """
 STEPS = {
     "dec": "\n    setmaxnreg.dec.sync.aligned.u32 {0};" + STAMP,
     "inc": "\n    setmaxnreg.inc.sync.aligned.u32 {0};" + STAMP,
-    "elected-dec": """
-    {{
-    elect.sync _|%p, 0xffffffff;
-    @!%p bra SKIP;
-    setmaxnreg.dec.sync.aligned.u32 {0};
-SKIP:
-    bar.warp.sync 0xffffffff;
-    }}""",
     "late": f"""
     {{{{
 AGAIN:

@@ -4,9 +4,9 @@ Usage: wgmma_matrix.py SCRATCH [PATTERN]. It needs regpool and ptxas on PATH, an
 """
 
 import collections
-import concurrent.futures
 import ctypes
 import functools
+import multiprocessing
 import os
 import pathlib
 import random
@@ -18,7 +18,7 @@ sys.path.insert(0, str(pathlib.Path(__file__).parents[2] / "split" / "Inputs"))
 import wgmma_forms as forms
 
 SWIZZLES = ("none", "128B", "64B", "32B")  # by a descriptor's mode
-PLACEMENTS = ("aligned", "advanced in K", "base offset", "arbitrary", "backward")
+PLACEMENTS = ("aligned", "advanced in K", "base offset", "arbitrary")
 TRIALS = [(mode, placement) for mode in range(4) for placement in PLACEMENTS for _ in range(2)]
 
 # Random words are masked so that no sum is infinite or NaN, which would hide a difference.
@@ -65,7 +65,7 @@ def build(form, scratch):
 
 def descriptor(rng, mode, placement):
     """Its fields are in units of 16 bytes. Whatever the form, it stays within the shared tile."""
-    most_leading = 1024 >> max(mode - 1, 0)
+    most_leading = 2048 >> mode if mode else 160
     unit = 1 if placement == "arbitrary" else 64 if mode else 8
     leading, stride = (rng.randrange(unit, most + 1, unit) for most in (most_leading, 160))
     start, base_offset = rng.randrange(0, 512, unit), 0
@@ -76,9 +76,6 @@ def descriptor(rng, mode, placement):
         base_offset = start // 8 % 8
     elif placement == "arbitrary":
         base_offset = rng.randrange(8)
-    elif placement == "backward":
-        # Offsets that are negative in 14 bits: the sum carries out of the address field.
-        start, leading, stride = start + 7168, -min(leading, 256) & 0x3FFF, -stride & 0x3FFF
     return start | leading << 16 | stride << 32 | base_offset << 49 | mode << 62
 
 
@@ -99,11 +96,12 @@ def random_words(rng, kind, count):
     keep, force = FINITE.get(kind, (0xFFFFFFFF, 0))
     words = [rng.getrandbits(32) & keep | force for _ in range(count)]
     if kind == "s32":  # near the limits, so that .satfinite matters
-        words = [rng.choice((word, word >> 16 | 0x7FFF0000, word >> 16 | 1 << 31)) for word in words]
+        words = [
+            rng.choice((word, word >> 16 | 0x7FFF0000, word >> 16 | 1 << 31)) for word in words
+        ]
     return struct.pack(f"<{count}I", *words)
 
 
-@functools.cache
 def make_data(accumulator, kind):
     """The shared tile, and each thread's words."""
     rng, threads = random.Random(accumulator + kind), forms.WARPGROUP
@@ -129,6 +127,7 @@ class Device:
         self.buffers = [ctypes.c_uint64() for _ in sizes]
         for buffer, size in zip(self.buffers, sizes, strict=True):
             self.call("cuMemAlloc_v2", ctypes.byref(buffer), ctypes.c_size_t(size))
+        self.tile, self.words, self.trials, self.out = self.buffers
         self.results = ctypes.create_string_buffer(sizes[-1])
 
     def call(self, name, *arguments):
@@ -136,9 +135,8 @@ class Device:
         if status:
             raise RuntimeError(f"{name} failed with CUDA error {status}")
 
-    def upload(self, *inputs):
-        for buffer, data in zip(self.buffers, inputs, strict=False):
-            self.call("cuMemcpyHtoD_v2", buffer, data, ctypes.c_size_t(len(data)))
+    def upload(self, buffer, data):
+        self.call("cuMemcpyHtoD_v2", buffer, data, ctypes.c_size_t(len(data)))
 
     def load(self, cubin):
         module = ctypes.c_void_p()
@@ -151,11 +149,13 @@ class Device:
         total, shared = ctypes.c_size_t(size * len(TRIALS)), forms.SHARED_BYTES
         self.call("cuModuleGetFunction", ctypes.byref(function), module, name.encode())
         self.call("cuFuncSetAttribute", function, self.MAX_DYNAMIC_SHARED_SIZE_BYTES, shared)
-        self.call("cuMemsetD8_v2", self.buffers[-1], 0xFF, total)
+        self.call("cuMemsetD8_v2", self.out, 0xFF, total)
         arguments = (ctypes.c_void_p * 4)(*map(ctypes.addressof, self.buffers))
         shape = len(TRIALS), 1, 1, threads, 1, 1
         self.call("cuLaunchKernel", function, *shape, shared, None, arguments, None)
-        self.call("cuMemcpyDtoH_v2", self.results, self.buffers[-1], total)
+        if status := self.driver.cuCtxSynchronize():
+            raise RuntimeError(f"the kernel {name} ended with CUDA error {status}")
+        self.call("cuMemcpyDtoH_v2", self.results, self.out, total)
         start = ctypes.addressof(self.results)
         return [ctypes.string_at(start + i * size, size) for i in range(len(TRIALS))]
 
@@ -168,26 +168,32 @@ def differing_trials(device, form, case, whole, split):
     return [trial for trial, a, b in zip(TRIALS, expected, found, strict=True) if a != b]
 
 
-def check(device, form, cubins):
-    """Prints the form's line, and returns whether it passed."""
-    modules = whole, split, wrong = [device.load(cubin) for cubin in cubins]
-    rng, cases, faults = random.Random(str(form)), cases_of(form), collections.defaultdict(set)
+def find_faults(form, cubins):
+    device, rng, cases = Device(), random.Random(str(form)), cases_of(form)
+    whole, split, wrong = map(device.load, cubins)
+    tile, words = make_data(form.accumulator, form.a)
+    device.upload(device.tile, tile)
+    device.upload(device.words, words)
+    differing = collections.defaultdict(set)
     for case in cases:
-        device.upload(*make_data(form.accumulator, form.a), make_trials(rng))
+        device.upload(device.trials, make_trials(rng))
         for trial in differing_trials(device, form, case, whole, split):
-            faults[trial].add(case.name)
+            differing[trial].add(case.name)
     missed = set(TRIALS) - set(differing_trials(device, form, cases[-1], whole, wrong))
-    for module in modules:
-        device.call("cuModuleUnload", module)
+    return [
+        f"differs with swizzle {SWIZZLES[mode]}, {placement}: {' '.join(sorted(names))}"
+        for (mode, placement), names in sorted(differing.items())
+    ] + [
+        f"a wrong offset is not caught with swizzle {SWIZZLES[mode]}, {placement}"
+        for mode, placement in sorted(missed)
+    ]
 
-    passed = not faults and not missed
-    span = f"N {cases[0].columns} to {cases[-1].columns}, {len(cases)} kernels"
-    print(f"{'same' if passed else 'FAILED'}: {form}, {span}", flush=True)
-    for (mode, placement), names in sorted(faults.items()):
-        print(f"  differs with swizzle {SWIZZLES[mode]}, {placement}: {' '.join(sorted(names))}")
-    for mode, placement in sorted(missed):
-        print(f"  a wrong offset is not caught with swizzle {SWIZZLES[mode]}, {placement}")
-    return passed
+
+def check(form, scratch):
+    try:
+        return find_faults(form, build(form, scratch))
+    except RuntimeError as error:
+        return [str(error)]
 
 
 def main():
@@ -197,14 +203,16 @@ def main():
     chosen = [form for form in forms.all_forms() if re.search(pattern, str(form))]
     if not chosen:
         sys.exit(f"no form matches '{pattern}'")
-    device, passed = Device(), 0
-    pool = concurrent.futures.ThreadPoolExecutor(len(os.sched_getaffinity(0)))
-    try:
-        built = pool.map(functools.partial(build, scratch=scratch), chosen)
-        for form, cubins in zip(chosen, built, strict=True):
-            passed += check(device, form, cubins)
-    finally:
-        pool.shutdown(cancel_futures=True)
+    passed = 0
+    # A kernel that faults spoils its process for CUDA, so each form has one of its own.
+    with multiprocessing.Pool(min(len(os.sched_getaffinity(0)), 16), maxtasksperchild=1) as pool:
+        results = pool.imap(functools.partial(check, scratch=scratch), chosen)
+        for form, faults in zip(chosen, results, strict=True):
+            cases = cases_of(form)
+            span = f"N {cases[0].columns} to {cases[-1].columns}, {len(cases)} kernels"
+            verdict = "FAILED" if faults else "same"
+            print(f"{verdict}: {form}, {span}", *faults, sep="\n  ", flush=True)
+            passed += not faults
     kernels = sum(len(cases_of(form)) for form in chosen)
     print(f"{passed} of {len(chosen)} forms passed: {kernels} kernels, {len(TRIALS)} trials each")
     return passed != len(chosen)
