@@ -59,7 +59,7 @@ typedef enum {
   RP_BRANCH, // to label `tag` if its operand is true (false, if `negated`)
   RP_RETURN, // with an operand for each part of the result
   RP_EXIT,
-  RP_TRAP,
+  RP_TRAP, // `tag` is 1 for the IR's `unreachable`, which is no instruction
 } rp_opcode;
 
 typedef enum {

@@ -145,7 +145,7 @@ static void read_instruction(rp_reader *r, LLVMValueRef instruction) {
   case LLVMSwitch: read_switch(r, instruction); break;
   case LLVMRet: rp_emit_whole(r, RP_RETURN, instruction, count); break;
   // After an `exit`, no path leads here.
-  case LLVMUnreachable: rp_emit_control(r->code, RP_TRAP, 0); break;
+  case LLVMUnreachable: rp_emit_control(r->code, RP_TRAP, 1); break;
   case LLVMAlloca: rp_read_alloca(r, instruction); break;
   case LLVMLoad: rp_read_load(r, instruction); break;
   case LLVMStore: rp_read_store(r, instruction); break;
