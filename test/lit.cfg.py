@@ -19,6 +19,7 @@ inputs = os.path.join(config.test_source_root, "Inputs")
 sys.dont_write_bytecode = True
 sys.path.insert(0, inputs)
 import per_llvm  # noqa: E402
+import sanitized  # noqa: E402
 
 config.test_format = per_llvm.Format()
 
@@ -36,9 +37,12 @@ for name in (
     if name in os.environ:
         config.environment[name] = os.environ[name]
 config.environment["PYTHONDONTWRITEBYTECODE"] = "1"
+config.search_paths = {
+    major: sanitized.search_path(config, major, bindir) for major, bindir in config.llvms
+}
 config.environment["PATH"] = os.pathsep.join(
     [os.path.join(config.build_dir, "bin")]
-    + [bindir for _, bindir in config.llvms[:1]]
+    + [config.search_paths[major] for major, _ in config.llvms[:1]]
     + [os.environ.get("PATH", os.defpath)]
 )
 
@@ -49,6 +53,7 @@ internals += [f"{config.build_dir}/lib/libregpool.a", *config.libraries]
 config.substitutions += [
     # `%cc FILE %internals` builds a program that may call any function under pass/ but LLVM's.
     ("%internals", shlex.join(internals)),
+    ("%libraries", shlex.join(config.libraries)),
     ("%python", shlex.quote(sys.executable)),
     ("%build", shlex.quote(config.build_dir)),
     ("%root", shlex.quote(config.root_dir)),

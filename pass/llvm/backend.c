@@ -11,9 +11,11 @@
 #include <llvm-c/BitWriter.h>
 #include <llvm-c/ErrorHandling.h>
 #include <llvm-c/IRReader.h>
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -51,6 +53,7 @@ static const char *run_child(rp_ir *ir, step *work, int output, int errors) {
   if (child == 0) {
     jmp_buf escape;
     ir->arena->out_of_memory = &escape;
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
     setrlimit(RLIMIT_CORE, &(struct rlimit){0});
     dup2(output, STDOUT_FILENO);
     dup2(errors, STDERR_FILENO);
@@ -131,11 +134,21 @@ static const char *name_the_file(const rp_ir *ir, const char *cause) {
                : cause;
 }
 
+// LLVM's parser takes no byte order mark, which editors add.
+static void skip_byte_order_mark(rp_ir *ir) {
+  static const char MARK[] = "\xef\xbb\xbf";
+  if (ir->size >= strlen(MARK) && memcmp(ir->bytes, MARK, strlen(MARK)) == 0) {
+    ir->bytes += strlen(MARK);
+    ir->size -= strlen(MARK);
+  }
+}
+
 static const char *open_ir(rp_arena *arena, const char *file, const char *bytes, size_t size,
                            rp_ir **result, const rp_module **module) {
   rp_ir *ir = RP_NEW(arena, rp_ir, 1);
   *ir = (rp_ir){.arena = arena, .file = file, .bytes = bytes, .size = size};
   *result = NULL;
+  skip_byte_order_mark(ir);
   const char *failure = run_isolated(ir, parse_and_verify, NULL);
   if (failure || !parse(ir)) {
     close_ir(ir);

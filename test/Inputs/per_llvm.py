@@ -43,7 +43,9 @@ class Format(lit.formats.ShTest):
                 for major, bindir in config.llvms:
                     own = with_llvm(config, major, bindir)
                     own.name = f"{suite.name}-llvm{major}"
-                    search_path = bindir + os.pathsep + config.environment["PATH"]
+                    search_path = (
+                        config.search_paths[major] + os.pathsep + config.environment["PATH"]
+                    )
                     own.environment = {**config.environment, "PATH": search_path}
                     # A suite of its own gives the test its own name and its own %t.
                     exec_root = os.path.join(suite.exec_root, f"llvm{major}")

@@ -8,9 +8,12 @@ set_up() {
   . "$root/build/deps/env.sh"
 }
 
+# build_regpool [DIRECTORY CMAKE_OPTION...]
+# shellcheck disable=SC2120 # Most callers want build/.
 build_regpool() {
-  local options=("-DREGPOOL_LLVM_CONFIGS=$REGPOOL_LLVM_CONFIGS")
+  local directory=${1:-$root/build}
+  local options=("-DREGPOOL_LLVM_CONFIGS=$REGPOOL_LLVM_CONFIGS" "${@:2}")
   if [[ ${CI-} == true ]]; then options+=(-DREGPOOL_WERROR=ON); fi
-  cmake -S "$root" -B "$root/build" "${options[@]}" &&
-    cmake --build "$root/build" --parallel "$(nproc)"
+  cmake -S "$root" -B "$directory" "${options[@]}" &&
+    cmake --build "$directory" --parallel "$(nproc)"
 }

@@ -1,0 +1,32 @@
+"""Lets programs that were built without ASan load a plugin or library that was built with it."""
+
+import os
+import shlex
+import subprocess
+
+HOSTS = ("opt", "clang", "clang++")
+
+
+def is_on(config):
+    return "-fsanitize=address" in config.c_flags
+
+
+def preload(config):
+    """The start of a command. LLVM's programs and Python leave memory for the system to free."""
+    query = [config.c_compiler, "-print-file-name=libasan.so"]
+    runtime = subprocess.check_output(query, text=True).strip()
+    return f"env LD_PRELOAD={shlex.quote(runtime)} ASAN_OPTIONS=detect_leaks=0"
+
+
+def search_path(config, major, bindir):
+    """The directories that hold an LLVM's programs."""
+    if not is_on(config):
+        return bindir
+    scripts = os.path.join(config.build_dir, "test", "hosts", major)
+    os.makedirs(scripts, exist_ok=True)
+    for name in HOSTS:
+        with open(os.path.join(scripts, name), "w") as script:
+            host = shlex.quote(os.path.join(bindir, name))
+            script.write(f'#!/bin/sh\nexec {preload(config)} {host} "$@"\n')
+        os.chmod(script.name, 0o755)
+    return scripts + os.pathsep + bindir
