@@ -4,21 +4,33 @@
 // kernel calls in the kernel's own section. Scanning that section therefore finds them all.
 #include "outcome/cubin.h"
 
+#include "outcome/elf_file.h"
 #include "outcome/system.h"
 
-#include <gelf.h>
 #include <string.h>
 
 enum {
   MACHINE_CUDA = 190,
   SECTION_INFO = SHT_LOPROC, // .nv.info, and .nv.info.KERNEL, whose sh_info is the kernel's code
-  SYMBOL_IS_KERNEL = 0x10,   // in st_other
+  SECTION_COMPAT = SHT_LOPROC + 0x86,
+  SYMBOL_IS_KERNEL = 0x10, // in st_other
+
+  // e_flags has the SM in byte 0 and the PTX's in byte 2; from this ABI on, the SM in byte 1.
+  NEW_ABI = 8,
+  OLD_FLAG_SPECIFIC = 0x800, // an `a` target
+  NEW_FLAG_SPECIFIC = 0x8,
+  NOTE_PTX = 1000,  // 16 bits of version, and 16 of the PTX's SM
+  NOTE_TOOL = 2000, // six words, of which the last places its flags among the strings that follow
+  TOOL_WORDS_BYTES = 24,
 
   // An attribute is a format byte, a kind byte and 16 bits: a value, or the size of what follows.
   ATTRIBUTE_BYTES = 4,
   FORMAT_SIZED = 4,
+  EIATTR_MAX_THREADS = 0x05, // x, y and z, 32 bits each
+  EIATTR_REQNTID = 0x10,
   EIATTR_REGCOUNT = 0x2f, // a symbol's index and its count, 32 bits each
   EIATTR_REG_RECONFIG = 0x54,
+  COMPAT_SPECIFIC = 0x09,
 
   INSTRUCTION_BYTES = 16,
   OPCODE_MASK = 0xfff,
@@ -33,31 +45,27 @@ enum {
 typedef struct {
   rp_arena *arena;
   Elf *elf;
-  rp_outcomes *outcomes;
-  rp_map by_symbol, by_section; // to indexes in `outcomes`
+  rp_cubin *cubin;
+  bool wants_build;
+  rp_map by_symbol, by_section; // to indexes of outcomes
+  int sm, source_sm;
+  bool is_specific;
+  rp_text flags; // of ptxas and nvlink, with a space on both sides of each
 } reader;
 
-static const char damaged[] = "it is cut short or damaged";
-
-static uint32_t little_endian(const unsigned char *bytes, int size) {
-  uint32_t value = 0;
-  while (size)
-    value = value << 8 | bytes[--size];
-  return value;
-}
-
-static Elf_Data *raw_data(Elf_Scn *section) {
-  Elf_Data *data = section ? elf_rawdata(section, NULL) : NULL;
-  return data && (data->d_buf || !data->d_size) ? data : NULL;
-}
+typedef struct {
+  int kind;
+  const unsigned char *value;
+  size_t size;
+} attribute;
 
 static void read_requests(rp_arena *arena, const Elf_Data *code, rp_outcome *outcome) {
   for (size_t at = 0; at + INSTRUCTION_BYTES <= code->d_size; at += INSTRUCTION_BYTES) {
     const unsigned char *instruction = (const unsigned char *)code->d_buf + at;
-    if ((little_endian(instruction, 2) & OPCODE_MASK) == USETMAXREG)
+    if ((rp_little_endian(instruction, 2) & OPCODE_MASK) == USETMAXREG)
       RP_PUSH(arena, outcome->requests,
               (rp_request){(instruction[MODE_BYTE] & MODE_MASK) != MODE_DEALLOC,
-                           (int)(little_endian(instruction + COUNT_BYTE, 2) & COUNT_MASK)});
+                           (int)(rp_little_endian(instruction + COUNT_BYTE, 2) & COUNT_MASK)});
   }
 }
 
@@ -83,36 +91,103 @@ static bool read_symbols(reader *r, Elf_Scn *section, const GElf_Shdr *header) {
     const char *name = elf_strptr(r->elf, header->sh_link, symbol.st_name);
     if (!name)
       return false;
-    rp_map_set(r->arena, &r->by_symbol, (uint64_t)i, r->outcomes->count);
-    rp_map_set(r->arena, &r->by_section, index, r->outcomes->count);
-    RP_PUSH(r->arena, *r->outcomes, (rp_outcome){.kernel = rp_copy(r->arena, name, strlen(name))});
+    rp_outcomes *outcomes = &r->cubin->outcomes;
+    rp_map_set(r->arena, &r->by_symbol, (uint64_t)i, outcomes->count);
+    rp_map_set(r->arena, &r->by_section, index, outcomes->count);
+    RP_PUSH(r->arena, *outcomes, (rp_outcome){.kernel = rp_copy(r->arena, name, strlen(name))});
+    RP_PUSH(r->arena, r->cubin->bounds, (rp_bounds){0});
   }
   return symbols != NULL;
 }
 
+static void read_size(const unsigned char *value, int size[3]) {
+  for (int axis = 0; axis < 3; axis++) {
+    uint64_t threads = rp_little_endian(value + 4 * axis, 4);
+    size[axis] = threads > RP_SM_REGISTERS ? RP_SM_REGISTERS : (int)threads;
+  }
+}
+
+static bool read_attribute(reader *r, const GElf_Shdr *header, attribute a) {
+  if (header->sh_type == SECTION_COMPAT) {
+    r->is_specific |= a.kind == COMPAT_SPECIFIC && a.size && a.value[0];
+    return true;
+  }
+  bool is_count = a.kind == EIATTR_REGCOUNT && a.size == 8;
+  int kernel = is_count ? rp_map_get(&r->by_symbol, rp_little_endian(a.value, 4))
+                        : rp_map_get(&r->by_section, header->sh_info);
+  if (kernel < 0)
+    return true;
+  rp_outcome *outcome = &r->cubin->outcomes.at[kernel];
+  if (is_count) {
+    outcome->entry = (int)rp_little_endian(a.value + 4, 2);
+  } else if (a.kind == EIATTR_MAX_THREADS && a.size == 12) {
+    read_size(a.value, r->cubin->bounds.at[kernel].max_threads);
+  } else if (a.kind == EIATTR_REQNTID && a.size == 12) {
+    read_size(a.value, r->cubin->bounds.at[kernel].required_threads);
+  } else if (a.kind == EIATTR_REG_RECONFIG && !outcome->keeps_requests) {
+    const Elf_Data *code = rp_section_bytes(elf_getscn(r->elf, header->sh_info));
+    if (!code)
+      return false;
+    outcome->keeps_requests = true;
+    read_requests(r->arena, code, outcome);
+  }
+  return true;
+}
+
 static bool read_attributes(reader *r, Elf_Scn *section, const GElf_Shdr *header) {
-  const Elf_Data *data = raw_data(section);
+  const Elf_Data *data = rp_section_bytes(section);
   if (!data)
     return false;
   for (size_t at = 0; at + ATTRIBUTE_BYTES <= data->d_size;) {
-    const unsigned char *attribute = (const unsigned char *)data->d_buf + at;
-    size_t size = attribute[0] == FORMAT_SIZED ? little_endian(attribute + 2, 2) : 0;
-    const unsigned char *value = attribute + ATTRIBUTE_BYTES;
-    if ((at += ATTRIBUTE_BYTES + size) > data->d_size)
-      return false;
-    int kernel;
-    if (attribute[1] == EIATTR_REGCOUNT && size == 8 &&
-        (kernel = rp_map_get(&r->by_symbol, little_endian(value, 4))) >= 0)
-      r->outcomes->at[kernel].entry = (int)little_endian(value + 4, 2);
-    if (attribute[1] == EIATTR_REG_RECONFIG &&
-        (kernel = rp_map_get(&r->by_section, header->sh_info)) >= 0 &&
-        !r->outcomes->at[kernel].keeps_requests) {
-      const Elf_Data *code = raw_data(elf_getscn(r->elf, header->sh_info));
-      if (!code)
-        return false;
-      r->outcomes->at[kernel].keeps_requests = true;
-      read_requests(r->arena, code, &r->outcomes->at[kernel]);
+    const unsigned char *bytes = (const unsigned char *)data->d_buf + at;
+    attribute a = {bytes[1], bytes + 2, 2};
+    at += ATTRIBUTE_BYTES;
+    if (bytes[0] == FORMAT_SIZED) {
+      a = (attribute){a.kind, bytes + ATTRIBUTE_BYTES, rp_little_endian(a.value, 2)};
+      at += a.size;
     }
+    if (at > data->d_size || !read_attribute(r, header, a))
+      return false;
+  }
+  return true;
+}
+
+static bool read_notes(reader *r, Elf_Scn *section, const GElf_Shdr *header) {
+  (void)header;
+  Elf_Data *data = elf_getdata(section, NULL);
+  GElf_Nhdr note;
+  for (size_t at = 0, name, content;
+       data && data->d_buf && (at = gelf_getnote(data, at, &note, &name, &content));) {
+    const unsigned char *bytes = (const unsigned char *)data->d_buf + content;
+    if (note.n_type == NOTE_PTX && note.n_descsz >= 4)
+      r->source_sm = (int)rp_little_endian(bytes + 2, 2);
+    if (note.n_type != NOTE_TOOL || note.n_descsz < TOOL_WORDS_BYTES)
+      continue;
+    const char *strings = (const char *)bytes + TOOL_WORDS_BYTES;
+    size_t size = note.n_descsz - TOOL_WORDS_BYTES;
+    size_t flags = rp_little_endian(bytes + TOOL_WORDS_BYTES - 4, 4);
+    if (flags >= size)
+      continue;
+    rp_append_bytes(&r->flags, strings + flags, strnlen(strings + flags, size - flags));
+    rp_append(&r->flags, " ");
+  }
+  return true;
+}
+
+static bool read_debug_section(reader *r, Elf_Scn *section, const GElf_Shdr *header) {
+  size_t names;
+  const char *name =
+      elf_getshdrstrndx(r->elf, &names) == 0 ? elf_strptr(r->elf, names, header->sh_name) : NULL;
+  if (!name)
+    return false;
+  if (strcmp(name, ".nv_debug_info_reg_sass") == 0)
+    r->cubin->dropping_flag = "-g";
+  const Elf_Data *data = strcmp(name, ".nv_debug_ptx_txt") == 0 ? rp_section_bytes(section) : NULL;
+  rp_text *ptx = &r->cubin->ptx;
+  if (data && !ptx->at) {
+    rp_append_bytes(ptx, data->d_buf, data->d_size);
+    for (char *end = ptx->at; (end += strlen(end)) < ptx->at + ptx->size;)
+      *end = '\n';
   }
   return true;
 }
@@ -130,6 +205,40 @@ static int read_sections(reader *r, uint32_t type,
   return count;
 }
 
+static bool has_flag(const reader *r, const char *flag) {
+  return strstr(r->flags.at, rp_format(r->arena, " %s ", flag)) != NULL;
+}
+
+// Nothing but ptxas's flags, or else a request, tells an `f` target from a plain one.
+static bool is_for_family(const reader *r) {
+  for (int i = 0; i < r->cubin->outcomes.count; i++)
+    if (r->cubin->outcomes.at[i].keeps_requests)
+      return true;
+  return has_flag(r, rp_format(r->arena, "-arch sm_%df", r->sm));
+}
+
+static bool read_build(reader *r, const GElf_Ehdr *header) {
+  static const char *const dropping_flags[] = {"-g", "-c", "-Ofc max"};
+  rp_cubin *cubin = r->cubin;
+  bool is_new = header->e_ident[EI_ABIVERSION] >= NEW_ABI;
+  r->sm = (int)(header->e_flags >> (is_new ? 8 : 0) & 0xff);
+  r->source_sm = is_new ? r->sm : (int)(header->e_flags >> 16 & 0xff);
+  r->is_specific = header->e_flags & (is_new ? NEW_FLAG_SPECIFIC : OLD_FLAG_SPECIFIC);
+  cubin->dropping_flag = header->e_type == ET_REL ? "-c" : NULL;
+  rp_append(&r->flags, " ");
+  if (read_sections(r, SECTION_COMPAT, read_attributes) < 0 ||
+      read_sections(r, SHT_NOTE, read_notes) < 0 ||
+      read_sections(r, SHT_PROGBITS, read_debug_section) < 0)
+    return false;
+  for (int i = 0; !cubin->dropping_flag && i < RP_COUNT_OF(dropping_flags); i++)
+    if (has_flag(r, dropping_flags[i]))
+      cubin->dropping_flag = dropping_flags[i];
+  const char *suffix = r->is_specific ? "a" : is_for_family(r) ? "f" : "";
+  cubin->target = rp_format(r->arena, "sm_%d%s", r->sm, suffix);
+  cubin->source_target = rp_format(r->arena, "sm_%d%s", r->source_sm, suffix);
+  return true;
+}
+
 static const char *read_file(void *context) {
   reader *r = context;
   GElf_Ehdr header;
@@ -138,8 +247,9 @@ static const char *read_file(void *context) {
   if (header.e_machine != MACHINE_CUDA)
     return "it is not for an NVIDIA GPU";
   if (read_sections(r, SHT_SYMTAB, read_symbols) != 1 ||
-      read_sections(r, SECTION_INFO, read_attributes) < 0)
-    return damaged;
+      read_sections(r, SECTION_INFO, read_attributes) < 0 ||
+      (r->wants_build && !read_build(r, &header)))
+    return RP_DAMAGED;
   return NULL;
 }
 
@@ -147,8 +257,31 @@ static void close_file(void *context) {
   elf_end(((reader *)context)->elf);
 }
 
-const char *rp_read_cubin(rp_arena *arena, char *bytes, size_t size, rp_outcomes *outcomes) {
-  elf_version(EV_CURRENT);
-  reader r = {.arena = arena, .elf = size ? elf_memory(bytes, size) : NULL, .outcomes = outcomes};
+static const char *read_cubin(rp_arena *arena, const char *bytes, size_t size, bool wants_build,
+                              rp_cubin *cubin) {
+  *cubin = (rp_cubin){.ptx.arena = arena};
+  reader r = {.arena = arena,
+              .elf = rp_open_elf(bytes, size),
+              .cubin = cubin,
+              .wants_build = wants_build,
+              .flags.arena = arena};
   return rp_protect(arena, &r, read_file, close_file);
+}
+
+bool rp_is_cubin(const char *bytes, size_t size) {
+  size_t machine = offsetof(Elf64_Ehdr, e_machine);
+  return size >= machine + 2 && memcmp(bytes, ELFMAG, SELFMAG) == 0 &&
+         rp_little_endian(bytes + machine, 2) == MACHINE_CUDA;
+}
+
+const char *rp_read_cubin(rp_arena *arena, const char *bytes, size_t size, rp_outcomes *outcomes) {
+  rp_cubin cubin;
+  const char *cause = read_cubin(arena, bytes, size, false, &cubin);
+  for (int i = 0; i < cubin.outcomes.count; i++)
+    RP_PUSH(arena, *outcomes, cubin.outcomes.at[i]);
+  return cause;
+}
+
+const char *rp_describe_cubin(rp_arena *arena, const char *bytes, size_t size, rp_cubin *cubin) {
+  return read_cubin(arena, bytes, size, true, cubin);
 }

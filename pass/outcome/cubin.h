@@ -1,11 +1,24 @@
-// Reads each kernel's entry count and requests from a cubin.
+// Reads each kernel's entry count and requests from a cubin, and what it records of its build.
 #ifndef RP_OUTCOME_CUBIN_H
 #define RP_OUTCOME_CUBIN_H
 
 #include "core/evidence.h"
 
+typedef struct {
+  const char *target;
+  const char *source_target; // of the PTX that it was made from
+  const char *dropping_flag; // the -g, -c or the like that it was built with, or null
+  rp_text ptx;               // the copy that -lineinfo and -g leave in it; `at` may be null
+  rp_outcomes outcomes;
+  RP_VECTOR(rp_bounds) bounds; // by outcome; the thread bounds alone
+} rp_cubin;
+
+bool rp_is_cubin(const char *bytes, size_t size);
+
+// These two leave the bytes as they are, and return null or why they are no cubin.
+
 // Appends an outcome for each kernel, with `kernel`, `entry`, `keeps_requests` and `requests` set.
-// Leaves the bytes as they are. Returns null, or why they are no cubin.
-const char *rp_read_cubin(rp_arena *arena, char *bytes, size_t size, rp_outcomes *outcomes);
+const char *rp_read_cubin(rp_arena *arena, const char *bytes, size_t size, rp_outcomes *outcomes);
+const char *rp_describe_cubin(rp_arena *arena, const char *bytes, size_t size, rp_cubin *cubin);
 
 #endif

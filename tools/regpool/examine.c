@@ -1,13 +1,15 @@
-// The commands check and fix.
+#include "examine.h"
+
 #include "backends.h"
 #include "commands.h"
+#include "dump.h"
 #include "files.h"
 #include "terminal.h"
 
-#include "api/driver.h"
-#include "api/json.h"
+#include "api/binary.h"
 #include "api/ptx_backend.h"
 #include "outcome/find.h"
+#include "outcome/system.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -26,9 +28,19 @@ static const output_form output_forms[] = {{".ll", RP_FORMAT_LL, false},
                                            {".cubin", RP_FORMAT_PTX, true}};
 
 typedef struct {
-  const tool_arguments *arguments;
-  const char *path;
-} task;
+  tool_task *task;
+  regpool_report *report;
+  const rp_options *options;
+  tool_input input;
+  bool holds_llvm;
+} reading;
+
+// LLVM keeps its settings and its fatal error handler for the whole process.
+static pthread_mutex_t llvm_lock = PTHREAD_MUTEX_INITIALIZER;
+
+bool has_format(const tool_arguments *arguments, const char *format) {
+  return strcmp(arguments->format, format) == 0;
+}
 
 static bool is_standard(const char *path) {
   return path && strcmp(path, "-") == 0;
@@ -43,42 +55,133 @@ static const output_form *find_output_form(const char *path) {
   return NULL;
 }
 
-static const char *prepare_job(rp_arena *arena, const task *t, rp_job *job) {
-  rp_text content = {.arena = arena};
-  const char *cause;
-  if ((cause = read_input(t->path, &content)) || (cause = tell_format(&content, &job->format)))
-    return cause;
-  const char *output = t->arguments->output;
+static const char *prepare_job(reading *r, rp_job *job) {
+  const tool_arguments *arguments = r->task->arguments;
+  rp_arena *arena = &r->report->arena;
+  input_kind kind = r->input.kind;
+  if (kind == INPUT_EMPTY)
+    return "it is empty";
+  if (kind == INPUT_FOREIGN)
+    return r->task->crew ? "it is neither PTX nor LLVM IR, nor a binary that may hold GPU code"
+                         : "it is neither PTX nor LLVM IR";
+  if (kind == INPUT_BINARY)
+    return "it is an ELF binary, a fatbin or an archive, which can be checked but not changed; "
+           "give its PTX or LLVM IR";
+  const char *output = arguments->output;
   const output_form *form = find_output_form(output);
-  job->bytes = content.at;
-  job->size = content.size;
-  job->ptxas = t->arguments->ptxas;
+  job->format = kind == INPUT_LL ? RP_FORMAT_LL : kind == INPUT_BC ? RP_FORMAT_BC : RP_FORMAT_PTX;
+  job->bytes = r->input.bytes;
+  job->size = r->input.size;
+  job->ptxas = arguments->ptxas;
   job->repairs = output != NULL;
   job->output_format = form ? form->format : job->format;
   job->wants_cubin = form && form->is_cubin;
+  job->wants_needs = !output && (find_setting(arguments, "needs") || has_format(arguments, "json"));
+  job->tuning = r->task->tuning;
   if (job->output_format == RP_FORMAT_BC && is_standard(output) && isatty(STDOUT_FILENO))
     return "it is bitcode, which would garble the terminal; redirect the output, or name a file";
-  if (job->format != RP_FORMAT_PTX)
-    return load_backend(arena, t->arguments->llvm, &job->backend);
+  if (job->format != RP_FORMAT_PTX) {
+    pthread_mutex_lock(&llvm_lock);
+    r->holds_llvm = true;
+    return load_backend(arena, arguments->llvm, &job->backend);
+  }
   job->backend = &rp_ptx_backend;
   if (job->output_format != RP_FORMAT_PTX)
     return rp_format(arena, "it is PTX, which cannot be written as LLVM IR to %s", output);
   return NULL;
 }
 
-static const char *examine_file(regpool_report *report, const rp_options *options, void *context) {
-  const task *t = context;
-  rp_job job = {.file = is_standard(t->path) ? "<stdin>" : t->path};
-  report->report.file = job.file;
-  const char *cause = prepare_job(&report->arena, t, &job);
+static const char *examine_binary(const reading *r) {
+  tool_task *task = r->task;
+  rp_binary_job job = {.file = r->report->report.file,
+                       .bytes = r->input.bytes,
+                       .size = r->input.size,
+                       .may_be_empty = task->file.is_found,
+                       .for_each = share_work,
+                       .host = task->crew};
+  const char *failure = rp_check_binary(r->report, r->options, &job);
+  task->is_binary = true;
+  task->is_skipped = task->file.is_found && !failure && !r->report->report.kernels.count;
+  return failure;
+}
+
+static const char *read_and_examine(void *context) {
+  reading *r = context;
+  tool_task *task = r->task;
+  rp_arena *arena = &r->report->arena;
+  rp_job job = {.file = is_standard(task->file.path) ? "<stdin>" : task->file.path};
+  r->report->report.file = job.file;
+  const char *cause =
+      task->file.failure ? task->file.failure : open_input(arena, task->file.path, &r->input);
+  input_kind kind = r->input.kind;
+  if (!cause && kind == INPUT_BINARY && task->crew)
+    return examine_binary(r);
+  // Too many other files start as IR does.
+  if (task->file.is_found && kind != INPUT_PTX && (!cause || kind != INPUT_FOREIGN)) {
+    task->is_skipped = true;
+    return NULL;
+  }
+  if (cause || (cause = prepare_job(r, &job)))
+    return rp_format(arena, "%s: %s", job.file, cause);
+  return (kind == INPUT_DUMP ? drive_dump : rp_drive)(r->report, r->options, &job);
+}
+
+static void stop_reading(void *context) {
+  reading *r = context;
+  close_input(&r->input);
+  if (r->holds_llvm)
+    pthread_mutex_unlock(&llvm_lock);
+}
+
+static const char *work(regpool_report *report, const rp_options *options, void *task) {
+  reading r = {.task = task, .report = report, .options = options};
+  return rp_protect(&report->arena, &r, read_and_examine, stop_reading);
+}
+
+void examine_file(tool_task *task) {
+  task->status = rp_run(task->arguments->options.at, &task->report, task, work);
+}
+
+const char *check_settings(const tool_arguments *arguments) {
+  rp_arena *arena = arguments->arena;
+  const char *cause = rp_parse_options(arena, getenv("REGPOOL_OPTIONS"), &(rp_options){0});
   if (cause)
-    return rp_format(&report->arena, "%s: %s", job.file, cause);
-  return rp_drive(report, options, &job);
+    return rp_format(arena, "REGPOOL_OPTIONS: %s", cause);
+  if (!arguments->ptxas || *arguments->ptxas)
+    return rp_find_ptxas(arena, arguments->ptxas, &(rp_ptxas){0});
+  const output_form *form = find_output_form(arguments->output);
+  return form && form->is_cubin ? "a cubin cannot be made with --no-ptxas" : NULL;
+}
+
+tool_printer start_printer(const tool_arguments *arguments) {
+  return (tool_printer){arguments, has_format(arguments, "json") ? rp_start_json() : NULL,
+                        has_format(arguments, "sarif") ? rp_start_sarif() : NULL};
+}
+
+const char *add_report(tool_printer *printer, const regpool_report *report) {
+  const tool_arguments *arguments = printer->arguments;
+  rp_add_to_json(printer->json, report);
+  rp_add_to_sarif(printer->sarif, report);
+  const char *failure = regpool_report_failure(report);
+  if (failure)
+    return phrase(arguments, RP_ERROR, failure);
+  return has_format(arguments, "text") ? regpool_report_text(report, wants_colour(arguments)) : "";
+}
+
+int finish_printer(tool_printer *printer, int status) {
+  if (has_format(printer->arguments, "text"))
+    return status;
+  char *text = printer->sarif ? rp_finish_sarif(printer->sarif) : rp_finish_json(printer->json);
+  if (!text)
+    return fail(printer->arguments, "out of memory");
+  puts(text);
+  free(text);
+  return status;
 }
 
 static int save(const tool_arguments *arguments, const regpool_report *report, int status) {
   const char *name = is_standard(arguments->output) ? "standard output" : arguments->output;
-  if (status == REGPOOL_ERRORS && strcmp(arguments->format, "text") == 0)
+  if (status == REGPOOL_ERRORS && has_format(arguments, "text"))
     say(arguments, RP_NOTE,
         rp_format(arguments->arena, "an error remains, so nothing was written to %s", name));
   if (status != REGPOOL_OK)
@@ -90,67 +193,34 @@ static int save(const tool_arguments *arguments, const regpool_report *report, i
                : REGPOOL_OK;
 }
 
-// A bad setting would otherwise be reported once for each file.
-static const char *check_settings(const tool_arguments *arguments) {
-  rp_arena *arena = arguments->arena;
-  const char *cause = rp_parse_options(arena, getenv("REGPOOL_OPTIONS"), &(rp_options){0});
-  if (cause)
-    return rp_format(arena, "REGPOOL_OPTIONS: %s", cause);
-  if (!arguments->ptxas || *arguments->ptxas)
-    return rp_find_ptxas(arena, arguments->ptxas, &(rp_ptxas){0});
-  const output_form *form = find_output_form(arguments->output);
-  return form && form->is_cubin ? "a cubin cannot be made with --no-ptxas" : NULL;
-}
-
-static int examine_files(const tool_arguments *arguments) {
+int fix_file(const tool_arguments *arguments, const regpool_tuning *tuning) {
+  const char *command = arguments->command->name;
+  if (arguments->operands.count != 1)
+    return fail_usage(arguments, rp_format(arguments->arena, "%s takes one file", command));
+  if (!arguments->output)
+    return fail_usage(arguments, rp_format(arguments->arena, "%s needs -o OUT", command));
+  if (is_standard(arguments->output) && !has_format(arguments, "text"))
+    return fail_usage(arguments, "the report and the output cannot both go to standard output");
   const char *failure = check_settings(arguments);
   if (failure)
     return fail(arguments, failure);
-  bool is_json = strcmp(arguments->format, "json") == 0;
-  rp_json *json = is_json ? rp_start_json() : NULL;
-  int worst = REGPOOL_OK;
-  for (int i = 0; i < arguments->operands.count; i++) {
-    regpool_report *report;
-    task t = {arguments, arguments->operands.at[i]};
-    int status = rp_run(arguments->options.at, &report, &t, examine_file);
-    if (status == REGPOOL_FAILED)
-      fail(arguments, regpool_report_failure(report));
-    if (is_json)
-      rp_add_to_json(json, report);
-    else
-      fputs(regpool_report_text(report, wants_colour(arguments)), stderr);
-    worst = rp_max(worst, arguments->output ? save(arguments, report, status) : status);
-    regpool_report_free(report);
-  }
-  if (is_json) {
-    char *text = rp_finish_json(json);
-    if (!text)
-      return fail(arguments, "out of memory");
-    puts(text);
-    free(text);
-  }
-  return worst;
-}
 
-static int run_check(const tool_arguments *arguments) {
-  if (!arguments->operands.count)
-    return fail_usage(arguments, "check needs a file");
-  if (arguments->output)
-    return fail_usage(arguments, "check writes no file, so it takes no -o");
-  return examine_files(arguments);
+  tool_task task = {
+      .arguments = arguments, .file.path = arguments->operands.at[0], .tuning = tuning};
+  examine_file(&task);
+  tool_printer printer = start_printer(arguments);
+  fputs(add_report(&printer, task.report), stderr);
+  if (has_format(arguments, "text"))
+    fputs(regpool_report_table(task.report, wants_colour(arguments) && isatty(STDOUT_FILENO)),
+          is_standard(arguments->output) ? stderr : stdout);
+  int status = save(arguments, task.report, task.status);
+  regpool_report_free(task.report);
+  return finish_printer(&printer, status);
 }
 
 static int run_fix(const tool_arguments *arguments) {
-  if (arguments->operands.count != 1)
-    return fail_usage(arguments, "fix takes one file");
-  if (!arguments->output)
-    return fail_usage(arguments, "fix needs -o OUT");
-  if (is_standard(arguments->output) && strcmp(arguments->format, "text") != 0)
-    return fail_usage(arguments, "the report and the output cannot both go to standard output");
-  return examine_files(arguments);
+  return fix_file(arguments, NULL);
 }
 
-const tool_command check_command = {"check",   "FILE...", "report; change nothing",
-                                    run_check, NULL,      0};
 const tool_command fix_command = {"fix",   "FILE -o OUT", "repair, then verify with ptxas",
                                   run_fix, NULL,          0};

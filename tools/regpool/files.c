@@ -1,6 +1,8 @@
 #include "files.h"
 
+#include "outcome/container.h"
 #include "outcome/system.h"
+#include "ptx/lexer.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -9,37 +11,119 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { LARGEST_INPUT = 1 << 30, MOST_LINKS = 40 };
+enum { LARGEST_INPUT = 1 << 30, FIRST_STREAM_BYTES = 64 * 1024, MOST_LINKS = 40 };
 
 // How files start. Text may have white space first.
 static const struct {
   const char *start;
-  rp_format_kind format;
-  const char *refusal;
+  input_kind kind;
 } signatures[] = {
-    {"BC\xc0\xde", RP_FORMAT_BC, NULL},
-    {"\xde\xc0\x17\x0b", RP_FORMAT_BC, NULL},
-    {"\177ELF", RP_FORMAT_PTX, "it is an ELF binary; regpool reads PTX and LLVM IR"},
-    {"\x50\xed\x55\xba", RP_FORMAT_PTX, "it is a fatbin; regpool reads PTX and LLVM IR"},
-    {"!<arch>", RP_FORMAT_PTX, "it is an archive; regpool reads PTX and LLVM IR"},
-    {".", RP_FORMAT_PTX, NULL},
-    {"//", RP_FORMAT_PTX, NULL},
-    {"/*", RP_FORMAT_PTX, NULL},
-    {";", RP_FORMAT_LL, NULL},
-    {"@", RP_FORMAT_LL, NULL},
-    {"%", RP_FORMAT_LL, NULL},
-    {"!", RP_FORMAT_LL, NULL},
-    {"$", RP_FORMAT_LL, NULL},
-    {"attributes", RP_FORMAT_LL, NULL},
-    {"declare", RP_FORMAT_LL, NULL},
-    {"define", RP_FORMAT_LL, NULL},
-    {"module asm", RP_FORMAT_LL, NULL},
-    {"source_filename", RP_FORMAT_LL, NULL},
-    {"target", RP_FORMAT_LL, NULL},
+    {"BC\xc0\xde", INPUT_BC},
+    {"\xde\xc0\x17\x0b", INPUT_BC},
+    {"Fatbin ", INPUT_DUMP},
+    {"member ", INPUT_DUMP},
+    {".", INPUT_LIKE_PTX},
+    {"//", INPUT_LIKE_PTX},
+    {"/*", INPUT_LIKE_PTX},
+    {";", INPUT_LL},
+    {"@", INPUT_LL},
+    {"%", INPUT_LL},
+    {"!", INPUT_LL},
+    {"$", INPUT_LL},
+    {"attributes", INPUT_LL},
+    {"declare", INPUT_LL},
+    {"define", INPUT_LL},
+    {"module asm", INPUT_LL},
+    {"source_filename", INPUT_LL},
+    {"target", INPUT_LL},
 };
+
+static bool starts_with(const char *text, const char *end, const char *start) {
+  return (size_t)(end - text) >= strlen(start) && memcmp(text, start, strlen(start)) == 0;
+}
+
+static input_kind tell_kind(const char *text, size_t size) {
+  static const char byte_order_mark[] = "\xef\xbb\xbf";
+  const char *end = text + size;
+  if (rp_is_binary(text, size))
+    return INPUT_BINARY;
+  if (starts_with(text, end, byte_order_mark))
+    text += strlen(byte_order_mark);
+  while (text < end && isspace((unsigned char)*text))
+    text++;
+  input_kind kind = text == end ? INPUT_EMPTY : INPUT_FOREIGN;
+  for (int i = 0; i < RP_COUNT_OF(signatures); i++)
+    if (starts_with(text, end, signatures[i].start))
+      kind = signatures[i].kind;
+  if (kind != INPUT_LIKE_PTX)
+    return kind;
+  rp_lexer lexer = rp_ptx_lexer(text, (size_t)(end - text), false);
+  rp_token first;
+  rp_ptx_lex(&lexer, &first);
+  return rp_is_directive(&first, "version") ? INPUT_PTX : kind;
+}
+
+// Grows by realloc, which leaves no old copies behind as an arena would. Returns 0 or an errno.
+static int read_stream(int descriptor, tool_input *input) {
+  for (size_t capacity = 0;;) {
+    if (input->size > LARGEST_INPUT)
+      return EFBIG;
+    if (input->size == capacity) {
+      // An endless foreign stream, such as /dev/zero, must not fill the memory first.
+      if (capacity == FIRST_STREAM_BYTES && tell_kind(input->bytes, input->size) == INPUT_FOREIGN)
+        return 0;
+      capacity += capacity ? capacity / 2 : FIRST_STREAM_BYTES;
+      char *larger = realloc((char *)input->bytes, capacity);
+      if (!larger)
+        return ENOMEM;
+      input->bytes = larger;
+    }
+    ssize_t count = read(descriptor, (char *)input->bytes + input->size, capacity - input->size);
+    if (count == 0 || (count < 0 && errno != EINTR))
+      return count ? errno : 0;
+    input->size += count > 0 ? (size_t)count : 0;
+  }
+}
+
+static bool map_file(int descriptor, tool_input *input) {
+  struct stat status;
+  if (fstat(descriptor, &status) != 0 || !S_ISREG(status.st_mode) || status.st_size <= 0)
+    return false;
+  void *bytes = mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_PRIVATE, descriptor, 0);
+  if (bytes != MAP_FAILED)
+    *input = (tool_input){.bytes = bytes, .size = (size_t)status.st_size, .is_mapped = true};
+  return input->is_mapped;
+}
+
+const char *open_input(rp_arena *arena, const char *path, tool_input *input) {
+  *input = (tool_input){0};
+  bool is_standard = strcmp(path, "-") == 0;
+  int descriptor = is_standard ? STDIN_FILENO : open(path, O_RDONLY | O_CLOEXEC);
+  if (descriptor < 0)
+    return rp_describe_errno(arena, errno);
+  int error = !is_standard && map_file(descriptor, input) ? 0 : read_stream(descriptor, input);
+  if (!is_standard)
+    close(descriptor);
+  if (!error)
+    input->kind = tell_kind(input->bytes, input->size);
+  // A binary is taken a unit at a time, so it may be of any size.
+  if (error == EFBIG ||
+      (input->size > LARGEST_INPUT && input->kind != INPUT_BINARY && input->kind != INPUT_FOREIGN))
+    return "it is larger than the limit of 1 GiB";
+  return error ? rp_describe_errno(arena, error) : NULL;
+}
+
+void close_input(tool_input *input) {
+  if (input->is_mapped)
+    munmap((char *)input->bytes, input->size);
+  else
+    free((char *)input->bytes);
+  *input = (tool_input){0};
+}
 
 const char *read_input(const char *path, rp_text *content) {
   bool is_standard = strcmp(path, "-") == 0;
@@ -52,27 +136,6 @@ const char *read_input(const char *path, rp_text *content) {
   if (error == EFBIG)
     return "it is larger than the limit of 1 GiB";
   return error ? rp_describe_errno(content->arena, error) : NULL;
-}
-
-static bool starts_with(const char *text, const char *start) {
-  return strncmp(text, start, strlen(start)) == 0;
-}
-
-const char *tell_format(const rp_text *content, rp_format_kind *format) {
-  static const char byte_order_mark[] = "\xef\xbb\xbf";
-  const char *text = content->at;
-  if (starts_with(text, byte_order_mark))
-    text += strlen(byte_order_mark);
-  while (isspace((unsigned char)*text))
-    text++;
-  if (text == content->at + content->size)
-    return "it is empty";
-  for (int i = 0; i < RP_COUNT_OF(signatures); i++)
-    if (starts_with(text, signatures[i].start)) {
-      *format = signatures[i].format;
-      return signatures[i].refusal;
-    }
-  return "it is neither PTX nor LLVM IR";
 }
 
 static int write_and_close(int descriptor, const char *bytes, size_t size) {
@@ -113,6 +176,7 @@ static int replace(rp_arena *arena, const char *path, mode_t mode, const char *b
 }
 
 static int write_file(rp_arena *arena, const char *path, const char *bytes, size_t size) {
+  const char *end = path + strlen(path);
   struct stat old, standard;
   if (stat(path, &old) != 0) {
     if (errno != ENOENT)
@@ -123,11 +187,13 @@ static int write_file(rp_arena *arena, const char *path, const char *bytes, size
   }
   // As with /dev/stdout, where the shell may be appending to a file.
   if (fstat(STDOUT_FILENO, &standard) == 0 && standard.st_dev == old.st_dev &&
-      standard.st_ino == old.st_ino && starts_with(path, "/dev/"))
+      standard.st_ino == old.st_ino && starts_with(path, end, "/dev/"))
     return rp_write_all(STDOUT_FILENO, bytes, size);
-  if (S_ISREG(old.st_mode))
+  // Whoever gives us a descriptor by name will read that file, and not one put in its place.
+  bool is_descriptor = starts_with(path, end, "/dev/fd/") || starts_with(path, end, "/proc/");
+  if (S_ISREG(old.st_mode) && !is_descriptor)
     return replace(arena, follow_links(arena, path), old.st_mode & 0777, bytes, size);
-  int descriptor = open(path, O_WRONLY | O_CLOEXEC); // a device or a pipe
+  int descriptor = open(path, O_WRONLY | O_TRUNC | O_CLOEXEC);
   return descriptor < 0 ? errno : write_and_close(descriptor, bytes, size);
 }
 

@@ -4,9 +4,31 @@
 
 #include "api/backend.h"
 
-// Each returns null, or the cause of its failure.
+typedef enum {
+  INPUT_FOREIGN,
+  INPUT_EMPTY,
+  INPUT_PTX,
+  INPUT_LIKE_PTX, // it starts with a comment or a directive, but not with .version
+  INPUT_DUMP,     // what `cuobjdump -ptx` prints
+  INPUT_LL,
+  INPUT_BC,
+  INPUT_BINARY,
+} input_kind;
+
+typedef struct {
+  const char *bytes; // with no NUL after them
+  size_t size;
+  input_kind kind;
+  bool is_mapped;
+} tool_input;
+
+// Those that return a string return null, or the cause of their failure.
+
+// Maps a regular file, so that only the parts that are read take memory. Close it also on failure.
+const char *open_input(rp_arena *arena, const char *path, tool_input *input);
+void close_input(tool_input *input);
+// Appends the file's bytes, whatever they are.
 const char *read_input(const char *path, rp_text *content);
-const char *tell_format(const rp_text *content, rp_format_kind *format);
 // A regular file is replaced whole or not at all.
 const char *write_output(rp_arena *arena, const char *path, const char *bytes, size_t size);
 

@@ -1,22 +1,17 @@
 #include "progress.h"
 
+#include "outcome/system.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
-#include <time.h>
 #include <unistd.h>
 
 enum { BAR_COLUMNS = 30, USUAL_COLUMNS = 80 };
 
 // In seconds. Quick work shows no bar at all.
 static const double first_delay = 0.25, drawing_interval = 0.1;
-
-static double seconds_now(void) {
-  struct timespec now;
-  clock_gettime(CLOCK_MONOTONIC, &now);
-  return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
-}
 
 static int terminal_columns(void) {
   struct winsize size;
@@ -46,7 +41,7 @@ void start_progress(tool_progress *progress, const char *label, int total) {
   bool is_wanted = isatty(STDERR_FILENO) && !(terminal && strcmp(terminal, "dumb") == 0);
   *progress = (tool_progress){.label = label,
                               .total = total,
-                              .next_drawing = seconds_now() + first_delay,
+                              .next_drawing = rp_seconds_now() + first_delay,
                               .is_wanted = is_wanted};
   pthread_mutex_init(&progress->lock, NULL);
 }
@@ -55,9 +50,9 @@ void advance_progress(tool_progress *progress, int done, int found) {
   pthread_mutex_lock(&progress->lock);
   progress->done += done;
   progress->total += found;
-  if (progress->is_wanted && seconds_now() >= progress->next_drawing) {
+  if (progress->is_wanted && rp_seconds_now() >= progress->next_drawing) {
     draw(progress);
-    progress->next_drawing = seconds_now() + drawing_interval;
+    progress->next_drawing = rp_seconds_now() + drawing_interval;
   }
   pthread_mutex_unlock(&progress->lock);
 }

@@ -16,7 +16,7 @@ bool wants_colour(const tool_arguments *arguments) {
          !(terminal && strcmp(terminal, "dumb") == 0);
 }
 
-void say(const tool_arguments *arguments, rp_severity severity, const char *message) {
+const char *phrase(const tool_arguments *arguments, rp_severity severity, const char *message) {
   rp_text text = {.arena = arguments->arena};
   rp_print_prefix(&text, (rp_place){.file = "regpool"}, severity, wants_colour(arguments));
   // LLVM's messages run over several lines. The indent keeps one from passing for a finding.
@@ -26,7 +26,12 @@ void say(const tool_arguments *arguments, rp_severity severity, const char *mess
     if (message[size] && message[size + 1])
       rp_append(&text, "\n  ");
   }
-  fprintf(stderr, "%s\n", text.at);
+  rp_append(&text, "\n");
+  return text.at;
+}
+
+void say(const tool_arguments *arguments, rp_severity severity, const char *message) {
+  fputs(phrase(arguments, severity, message), stderr);
 }
 
 int fail(const tool_arguments *arguments, const char *message) {

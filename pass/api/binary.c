@@ -1,0 +1,263 @@
+// A library can unpack to gigabytes, so each unit is examined in memory of its own, and only what
+// the report shows is copied out.
+#include "api/binary.h"
+
+#include "api/machine_code.h"
+#include "api/unit.h"
+#include "outcome/container.h"
+#include "outcome/cubin.h"
+#include "regpool/binary.h"
+
+#include <pthread.h>
+#include <string.h>
+
+typedef struct {
+  const char *failure;
+  rp_kernel_report *kernels;
+  int count;
+} result;
+
+typedef struct {
+  const rp_binary_job *job;
+  const rp_options *options;
+  const char *file, *cuobjdump;
+  rp_units units;
+  pthread_mutex_t lock; // guards the three below
+  rp_arena *arena;
+  result *results; // by unit
+  int first_failure;
+} survey;
+
+typedef struct {
+  survey *survey;
+  int index;
+  rp_arena arena;
+  bool is_locked;
+} visit;
+
+static const char *keep(rp_arena *arena, const char *string) {
+  return string ? rp_copy(arena, string, strlen(string)) : NULL;
+}
+
+static rp_place keep_place(const survey *s, rp_place place) {
+  if (place.file != s->file)
+    place.file = keep(s->arena, place.file);
+  return place;
+}
+
+// One source line may be built for many targets, and into many files.
+static const char *say_where(const survey *s, const rp_kernel_report *kernel, rp_place place,
+                             const char *message) {
+  rp_text text = {.arena = s->arena};
+  rp_append(&text, "for %s", kernel->target);
+  if (place.file != s->file && kernel->member)
+    rp_append(&text, " in %s(%s)", s->file, kernel->member);
+  else if (place.file != s->file || kernel->member)
+    rp_append(&text, " in %s", kernel->member ? kernel->member : s->file);
+  rp_append(&text, " %s", message);
+  return text.at;
+}
+
+static rp_kernel_report keep_kernel(const survey *s, const rp_kernel_report *in,
+                                    const char *member) {
+  rp_arena *arena = s->arena;
+  rp_kernel_report out = {.name = keep(arena, in->name),
+                          .target = keep(arena, in->target),
+                          .place = keep_place(s, in->place),
+                          .site_count = in->site_count,
+                          .threads = in->threads,
+                          .entry = in->entry,
+                          .judged_entry = in->judged_entry,
+                          .ceiling = {in->ceiling[0], in->ceiling[1]},
+                          .held = in->held,
+                          .pool = in->pool,
+                          .is_proven = in->is_proven,
+                          .is_lost = in->is_lost,
+                          .is_built = in->is_built,
+                          .lacks_source = in->lacks_source,
+                          .member = member};
+  for (int i = 0; i < in->requests.count; i++)
+    RP_PUSH(arena, out.requests, in->requests.at[i]);
+  for (int r = 0; r < in->roles.count; r++) {
+    rp_role role = {.warps = in->roles.at[r].warps};
+    for (int i = 0; i < in->roles.at[r].counts.count; i++)
+      RP_PUSH(arena, role.counts, in->roles.at[r].counts.at[i]);
+    RP_PUSH(arena, out.roles, role);
+  }
+  for (int i = 0; i < in->findings.count; i++) {
+    rp_finding finding = in->findings.at[i];
+    finding.place = keep_place(s, finding.place);
+    finding.message = say_where(s, &out, finding.place, finding.message);
+    finding.help = keep(arena, finding.help);
+    RP_PUSH(arena, out.findings, finding);
+  }
+  return out;
+}
+
+static const char *examine(const survey *s, const rp_unit *unit, rp_report *report) {
+  rp_arena *arena = report->arena;
+  rp_fatbin code = {0};
+  if (!rp_is_cubin(unit->bytes, unit->size)) {
+    const char *cause = rp_unpack_fatbin(arena, s->cuobjdump, unit->bytes, unit->size, &code);
+    return cause ? cause : rp_examine_unit(&code, false, s->options, report);
+  }
+  RP_PUSH(arena, code.cubins, (rp_text){.at = (char *)unit->bytes, .size = unit->size});
+  if (s->job->ptx)
+    RP_PUSH(arena, code.modules, (rp_text){.at = (char *)s->job->ptx, .size = s->job->ptx_size});
+  return rp_examine_unit(&code, true, s->options, report);
+}
+
+static void examine_and_keep(visit *v) {
+  survey *s = v->survey;
+  const rp_unit *unit = &s->units.at[v->index];
+  rp_report report = {.arena = &v->arena, .file = s->file};
+  const char *cause = examine(s, unit, &report);
+
+  pthread_mutex_lock(&s->lock);
+  v->is_locked = true;
+  s->arena->out_of_memory = v->arena.out_of_memory;
+  result kept = {NULL, RP_NEW(s->arena, rp_kernel_report, report.kernels.count), 0};
+  if (cause)
+    kept.failure = unit->member ? rp_format(s->arena, "in %s: %s", unit->member, cause)
+                                : keep(s->arena, cause);
+  for (; !cause && kept.count < report.kernels.count; kept.count++)
+    kept.kernels[kept.count] = keep_kernel(s, &report.kernels.at[kept.count], unit->member);
+  s->results[v->index] = kept;
+}
+
+// Apart from its caller, so that no local variable changes between setjmp and longjmp.
+__attribute__((noinline)) static bool has_memory_to_visit(visit *v) {
+  jmp_buf escape;
+  v->arena.out_of_memory = &escape;
+  if (setjmp(escape)) {
+    v->arena.out_of_memory = NULL;
+    return false;
+  }
+  examine_and_keep(v);
+  v->arena.out_of_memory = NULL;
+  return true;
+}
+
+static void visit_unit(void *context, int index) {
+  survey *s = context;
+  pthread_mutex_lock(&s->lock);
+  bool is_moot = index > s->first_failure;
+  pthread_mutex_unlock(&s->lock);
+  if (is_moot)
+    return;
+  visit v = {.survey = s, .index = index};
+  bool is_done = has_memory_to_visit(&v);
+  if (!v.is_locked)
+    pthread_mutex_lock(&s->lock);
+  if (!is_done)
+    s->results[index].failure = "out of memory";
+  if (s->results[index].failure)
+    s->first_failure = rp_min(s->first_failure, index);
+  pthread_mutex_unlock(&s->lock);
+  rp_release(&v.arena);
+}
+
+static const char *visit_units(survey *s, rp_report *report) {
+  s->results = RP_NEW(s->arena, result, s->units.count);
+  s->first_failure = s->units.count;
+  for (int i = 0; i < s->units.count; i++)
+    s->results[i].failure = "interrupted";
+  jmp_buf *escape = s->arena->out_of_memory;
+  pthread_mutex_init(&s->lock, NULL);
+  if (s->job->for_each)
+    s->job->for_each(s->job->host, s->units.count, s, visit_unit);
+  for (int i = 0; !s->job->for_each && i < s->units.count; i++)
+    visit_unit(s, i);
+  pthread_mutex_destroy(&s->lock);
+  s->arena->out_of_memory = escape;
+
+  int count = 0;
+  for (int i = 0; i < s->units.count; i++) {
+    if (s->results[i].failure)
+      return s->results[i].failure;
+    count += s->results[i].count;
+  }
+  report->kernels.at = RP_NEW(s->arena, rp_kernel_report, count);
+  report->kernels.capacity = count;
+  for (int i = 0; i < s->units.count; i++)
+    for (int k = 0; k < s->results[i].count; k++)
+      report->kernels.at[report->kernels.count++] = s->results[i].kernels[k];
+  return NULL;
+}
+
+static void expect_sites_for(const survey *s, rp_report *report, rp_kernel_report *first) {
+  int sites = 0;
+  for (int k = 0; k < report->kernels.count; k++)
+    if (strcmp(report->kernels.at[k].target, first->target) == 0)
+      sites += report->kernels.at[k].site_count;
+  if (sites >= s->options->expect_sites)
+    return;
+  const char *message =
+      rp_format(s->arena, "has lost requests: %d of the %d expected sites are there", sites,
+                s->options->expect_sites);
+  rp_finding finding = {.code = RP_COMPILED_OUT,
+                        .message = say_where(s, first, first->place, message),
+                        .help =
+                            "a header's test of the target may have compiled them out, or ptxas "
+                            "dropped them"};
+  rp_add_built_finding(s->arena, s->options, finding, first);
+}
+
+// Each target that has the instruction must have the sites. If none has it, that is the fault.
+static void expect_sites(const survey *s, rp_report *report) {
+  rp_map seen = {0};
+  for (int k = 0; k < report->kernels.count; k++) {
+    const char *target = report->kernels.at[k].target;
+    uint64_t key = rp_hash(target, strlen(target));
+    if (rp_map_get(&seen, key) >= 0 || !rp_find_target(target).capable)
+      continue;
+    rp_map_set(s->arena, &seen, key, k);
+    expect_sites_for(s, report, &report->kernels.at[k]);
+  }
+  if (!seen.count && report->kernels.count)
+    expect_sites_for(s, report, &report->kernels.at[0]);
+}
+
+static const char *take_survey(survey *s, rp_report *report) {
+  const rp_binary_job *job = s->job;
+  if (job->needs_cubin && !rp_is_cubin(job->bytes, job->size))
+    return job->size ? "it is not a cubin" : "it is empty";
+  const char *cause = rp_find_units(s->arena, job->bytes, job->size, &s->units);
+  if (!cause && !s->units.count && !job->may_be_empty)
+    return "it holds no code for an NVIDIA GPU";
+  for (int i = 0; !cause && !s->cuobjdump && i < s->units.count; i++)
+    if (!rp_is_cubin(s->units.at[i].bytes, s->units.at[i].size))
+      cause = rp_find_cuobjdump(s->arena, &s->cuobjdump);
+  if (!cause && !(cause = visit_units(s, report)) && s->options->expect_sites)
+    expect_sites(s, report);
+  return cause;
+}
+
+const char *rp_check_binary(regpool_report *report, const rp_options *options,
+                            const rp_binary_job *job) {
+  survey s = {.job = job, .options = options, .arena = &report->arena};
+  s.file = report->report.file = keep(s.arena, job->file);
+  const char *cause = take_survey(&s, &report->report);
+  return cause ? rp_format(s.arena, "%s: %s", s.file, cause) : NULL;
+}
+
+static const char *work(regpool_report *report, const rp_options *options, void *job) {
+  return rp_check_binary(report, options, job);
+}
+
+int regpool_check_binary(const char *name, const void *bytes, size_t size, const char *options,
+                         regpool_report **report) {
+  rp_binary_job job = {.file = name ? name : "<binary>", .bytes = bytes, .size = bytes ? size : 0};
+  return rp_run(options, report, &job, work);
+}
+
+int regpool_check_cubin(const char *name, const void *cubin, size_t size, const char *ptx,
+                        size_t ptx_size, const char *options, regpool_report **report) {
+  rp_binary_job job = {.file = name ? name : "<cubin>",
+                       .bytes = cubin,
+                       .size = cubin ? size : 0,
+                       .ptx = ptx,
+                       .ptx_size = ptx_size,
+                       .needs_cubin = true};
+  return rp_run(options, report, &job, work);
+}

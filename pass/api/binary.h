@@ -1,0 +1,26 @@
+// Takes a binary apart into units, and gathers their reports into one.
+#ifndef RP_API_BINARY_H
+#define RP_API_BINARY_H
+
+#include "api/report.h"
+
+// Calls `work` for each index below `count`, in any order and from any threads. It may stop early.
+typedef void rp_for_each(void *host, int count, void *context,
+                         void (*work)(void *context, int index));
+
+typedef struct {
+  const char *file, *bytes;
+  size_t size;
+  const char *ptx; // that the bytes, which must then be a cubin, were made from; may be null
+  size_t ptx_size;
+  bool needs_cubin;      // no other kind of binary will do
+  bool may_be_empty;     // holding no GPU code is no failure
+  rp_for_each *for_each; // may be null
+  void *host;
+} rp_binary_job;
+
+// Fills in the report. Returns null, or a failure that names its file.
+const char *rp_check_binary(regpool_report *report, const rp_options *options,
+                            const rp_binary_job *job);
+
+#endif

@@ -1,0 +1,179 @@
+// A cubin stands in for a run of ptxas, so the core judges a shipped kernel as it does a new one.
+#include "api/unit.h"
+
+#include "api/machine_code.h"
+#include "core/examine.h"
+#include "outcome/cubin.h"
+#include "ptx/ptx.h"
+
+#include <string.h>
+
+typedef struct {
+  const rp_module *module;
+  const char *target;
+  bool is_used; // some cubin was made from it
+} source;
+
+typedef struct {
+  rp_arena *arena;
+  rp_options options;
+  rp_report *report;
+  RP_VECTOR(source) sources;
+} examiner;
+
+// The findings that machine code with its requests in place refutes.
+enum { DISPROVED = 1 << RP_OUTCOME_MISMATCH | 1 << RP_WIDE_INSTRUCTION | 1 << RP_BAD_COUNT };
+
+// Stands for the file in the places of PTX that has none of its own.
+static const char embedded[] = "its PTX";
+
+static bool wants_target(const examiner *x, const char *target) {
+  return !x->options.arch || strcmp(x->options.arch, target) == 0;
+}
+
+// A line of embedded PTX is no place that the user can open.
+static rp_place place_outside(const examiner *x, rp_place place) {
+  return place.file && strcmp(place.file, embedded) != 0 ? place
+                                                         : (rp_place){.file = x->report->file};
+}
+
+static void add_kernel(examiner *x, rp_kernel_report kernel) {
+  kernel.place = place_outside(x, kernel.place);
+  int count = 0;
+  for (int i = 0; i < kernel.findings.count; i++) {
+    rp_finding finding = kernel.findings.at[i];
+    finding.place = place_outside(x, finding.place);
+    if (!rp_is_allowed(&x->options, finding.code))
+      kernel.findings.at[count++] = finding;
+  }
+  kernel.findings.count = count;
+  RP_PUSH(x->arena, x->report->kernels, kernel);
+}
+
+static const char *analyse(const examiner *x, const rp_module *module, const char *target,
+                           const rp_evidence *evidence, rp_report *analysis) {
+  rp_options options = x->options;
+  options.arch = target;
+  options.check = true;
+  options.expect_sites = 0;
+  options.allowed &= ~(uint32_t)DISPROVED;
+  *analysis = (rp_report){.arena = x->arena, .file = embedded};
+  return module ? rp_examine(module, &options, evidence, analysis) : NULL;
+}
+
+// The PTX may have been repaired on its way into ptxas, or flags may have overridden its bounds. A
+// proof about it is then a proof about another kernel.
+static bool describes(const rp_module *module, const rp_kernel_report *analysed,
+                      const rp_outcome *outcome, const rp_bounds *bounds) {
+  if (!outcome->keeps_requests)
+    return true;
+  for (int i = 0; i < analysed->findings.count; i++)
+    if (DISPROVED >> analysed->findings.at[i].code & 1)
+      return false;
+  const rp_bounds *written = &module->functions.at[analysed->function].bounds;
+  return analysed->site_count && rp_bound_threads(written) == rp_bound_threads(bounds) &&
+         (!analysed->judged_entry || analysed->judged_entry == outcome->entry);
+}
+
+static void add_built_kernel(examiner *x, const rp_cubin *cubin, int index, const rp_module *module,
+                             const rp_kernel_report *analysed) {
+  const rp_outcome *outcome = &cubin->outcomes.at[index];
+  const rp_bounds *bounds = &cubin->bounds.at[index];
+  bool has_source = analysed && describes(module, analysed, outcome, bounds);
+  rp_kernel_report kernel = {.name = outcome->kernel,
+                             .target = cubin->target,
+                             .place.file = x->report->file,
+                             .site_count = outcome->requests.count,
+                             .threads = rp_bound_threads(bounds)};
+  if (has_source)
+    kernel = *analysed;
+  kernel.entry = outcome->entry;
+  kernel.is_built = true;
+  kernel.lacks_source = !has_source && rp_find_target(cubin->target).capable;
+  for (int i = 0; i < outcome->requests.count; i++)
+    RP_PUSH(x->arena, kernel.requests, outcome->requests.at[i]);
+  if (!has_source)
+    rp_judge_machine_code(x->arena, &x->options, bounds, &kernel);
+  add_kernel(x, kernel);
+}
+
+// Each target's PTX may come from other source code, so only the cubin's own will do.
+static const rp_module *find_source(examiner *x, const rp_cubin *cubin, bool is_pair) {
+  for (int i = 0; i < x->sources.count; i++) {
+    source *s = &x->sources.at[i];
+    if (is_pair || (s->target && strcmp(s->target, cubin->source_target) == 0)) {
+      s->is_used = true;
+      return s->module;
+    }
+  }
+  const char *error; // the copy is meant for debuggers, so it need not be whole
+  return cubin->ptx.at ? rp_read_ptx(x->arena, embedded, cubin->ptx.at, cubin->ptx.size, &error)
+                       : NULL;
+}
+
+static uint64_t hash_name(const char *name) {
+  return rp_hash(name, strlen(name));
+}
+
+static const char *add_cubin(examiner *x, const rp_text *bytes, bool is_pair) {
+  rp_cubin cubin;
+  const char *cause = rp_describe_cubin(x->arena, bytes->at, bytes->size, &cubin);
+  if (cause)
+    return cause;
+  const rp_module *module = find_source(x, &cubin, is_pair);
+  if (!wants_target(x, cubin.target))
+    return NULL;
+  bool is_debug = cubin.dropping_flag && strcmp(cubin.dropping_flag, "-g") == 0;
+  for (int i = 0; is_debug && i < cubin.outcomes.count; i++)
+    cubin.outcomes.at[i].drop_code = RP_DROP_DEBUG;
+  rp_evidence evidence = {.dropping_flag = cubin.dropping_flag, .before = cubin.outcomes};
+  rp_report analysis;
+  if ((cause = analyse(x, module, cubin.target, &evidence, &analysis)) && x->sources.count)
+    return cause;
+  rp_map by_name = {0};
+  for (int k = 0; !cause && k < analysis.kernels.count; k++)
+    rp_map_set(x->arena, &by_name, hash_name(analysis.kernels.at[k].name), k);
+  for (int i = 0; i < cubin.outcomes.count; i++) {
+    const char *name = cubin.outcomes.at[i].kernel;
+    int found = rp_map_get(&by_name, hash_name(name));
+    if (rp_is_chosen(&x->options, name))
+      add_built_kernel(x, &cubin, i, module, found < 0 ? NULL : &analysis.kernels.at[found]);
+  }
+  return NULL;
+}
+
+// The driver compiles such PTX at run time, so the analysis is all that there is to go by.
+static const char *add_unbuilt(examiner *x, const source *s) {
+  rp_report analysis;
+  const char *cause = analyse(x, s->module, s->target, &(rp_evidence){0}, &analysis);
+  for (int k = 0; !cause && k < analysis.kernels.count; k++)
+    add_kernel(x, analysis.kernels.at[k]);
+  return cause;
+}
+
+static const char *add_source(examiner *x, const rp_text *ptx) {
+  static const char instruction[] = "setmaxnreg";
+  const char *error;
+  const rp_module *module = rp_read_ptx(x->arena, embedded, ptx->at, ptx->size, &error);
+  if (!module)
+    return memmem(ptx->at, ptx->size, instruction, strlen(instruction)) ? error : NULL;
+  const char *target = module->functions.count ? module->functions.at[0].target : NULL;
+  RP_PUSH(x->arena, x->sources, (source){module, target, false});
+  return NULL;
+}
+
+const char *rp_examine_unit(const rp_fatbin *code, bool is_pair, const rp_options *options,
+                            rp_report *report) {
+  examiner x = {.arena = report->arena, .options = *options, .report = report};
+  const char *cause = NULL;
+  for (int i = 0; !cause && i < code->modules.count; i++)
+    cause = add_source(&x, &code->modules.at[i]);
+  for (int i = 0; !cause && i < code->cubins.count; i++)
+    cause = add_cubin(&x, &code->cubins.at[i], is_pair);
+  for (int i = 0; !cause && i < x.sources.count; i++) {
+    const source *s = &x.sources.at[i];
+    if (!s->is_used && s->target && wants_target(&x, s->target))
+      cause = add_unbuilt(&x, s);
+  }
+  return cause;
+}

@@ -1,0 +1,165 @@
+#include "outcome/workshop.h"
+
+#include "outcome/system.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <spawn.h>
+#include <stdlib.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+enum { LARGEST_RESULT = 1 << 30, LONGEST_PAUSE_MS = 50 };
+
+struct rp_workshop {
+  rp_arena *arena;
+  void *context;
+  const char *(*work)(rp_workshop *workshop, void *context);
+  rp_signals signals;
+  char *directory; // this and the next two are what must be cleaned up
+  pid_t child;
+  int descriptor;
+};
+
+static void end_child(rp_workshop *w) {
+  // The whole group, since the program may be a script that starts the real one.
+  kill(-w->child, SIGKILL);
+  while (waitpid(w->child, NULL, 0) < 0 && errno == EINTR)
+    continue;
+  w->child = 0;
+}
+
+static void close_descriptor(rp_workshop *w) {
+  if (w->descriptor >= 0)
+    close(w->descriptor);
+  w->descriptor = -1;
+}
+
+static void clean_up(void *context) {
+  rp_workshop *w = context;
+  if (w->child)
+    end_child(w);
+  close_descriptor(w);
+  if (w->directory)
+    rp_remove_directory(w->directory);
+  rp_release_signals(&w->signals);
+}
+
+static int spawn(rp_workshop *w, const rp_command *command) {
+  const char *const *arguments = command->arguments;
+  const char *log = rp_workshop_path(w, "log"), *printed = rp_workshop_path(w, "printed");
+  posix_spawn_file_actions_t files;
+  posix_spawnattr_t attributes;
+  sigset_t none;
+  sigemptyset(&none);
+  int error = posix_spawn_file_actions_init(&files);
+  if (error)
+    return error;
+  if (!(error = posix_spawnattr_init(&attributes))) {
+    pid_t child;
+    if (!(error = posix_spawn_file_actions_addopen(&files, 0, "/dev/null", O_RDONLY, 0)) &&
+        !(error = posix_spawn_file_actions_addopen(&files, 1, printed, O_WRONLY | O_CREAT, 0600)) &&
+        !(error = posix_spawn_file_actions_addopen(&files, 2, log, O_WRONLY | O_CREAT, 0600)) &&
+        !(command->runs_inside &&
+          (error = posix_spawn_file_actions_addchdir_np(&files, w->directory))) &&
+        !(error = posix_spawnattr_setsigmask(&attributes, &none)) &&
+        !(error = posix_spawnattr_setflags(&attributes,
+                                           POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETPGROUP)) &&
+        !(error = posix_spawn(&child, arguments[0], &files, &attributes, (char *const *)arguments,
+                              command->environment ? command->environment : environ)))
+      w->child = child;
+    posix_spawnattr_destroy(&attributes);
+  }
+  posix_spawn_file_actions_destroy(&files);
+  return error;
+}
+
+// Waiting for SIGCHLD would take it from the host. A pidfd wakes us as soon; without one, each
+// pause is about a hundredth of the time so far, which is all that polling adds to the run.
+static void pause_for_child(const rp_workshop *w, double elapsed) {
+  if (w->descriptor >= 0) {
+    poll(&(struct pollfd){.fd = w->descriptor, .events = POLLIN}, 1, LONGEST_PAUSE_MS);
+    return;
+  }
+  double pause = elapsed > 5 ? LONGEST_PAUSE_MS / 1e3 : 0.0002 + elapsed / 100;
+  nanosleep(&(struct timespec){.tv_nsec = (long)(pause * 1e9)}, NULL);
+}
+
+static void await_child(rp_workshop *w, int time_limit, rp_ending *ending) {
+#ifdef SYS_pidfd_open
+  w->descriptor = (int)syscall(SYS_pidfd_open, w->child, 0);
+#endif
+  for (double start = rp_seconds_now(); !rp_is_interrupted(&w->signals);) {
+    int status = 0; // stays so in a host that reaps every child; the files then tell
+    pid_t ended = waitpid(w->child, &status, WNOHANG);
+    if (ended > 0 || (ended < 0 && errno != EINTR)) {
+      w->child = 0;
+      ending->status = WIFEXITED(status) ? WEXITSTATUS(status) : 0;
+      ending->signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+      return;
+    }
+    double elapsed = rp_seconds_now() - start;
+    if ((ending->is_late = time_limit && elapsed > time_limit)) {
+      end_child(w);
+      return;
+    }
+    pause_for_child(w, elapsed);
+  }
+}
+
+static const char *cannot(const rp_workshop *w, const char *what, int error) {
+  return error ? rp_format(w->arena, "cannot %s in %s: %s", what, rp_temporary_parent(),
+                           rp_describe_errno(w->arena, error))
+               : NULL;
+}
+
+static const char *open_and_work(void *context) {
+  rp_workshop *w = context;
+  if (!(w->directory = mkdtemp(rp_temporary_pattern(w->arena))))
+    return cannot(w, "make a temporary directory", errno);
+  return w->work(w, w->context);
+}
+
+const char *rp_in_workshop(rp_arena *arena, void *context,
+                           const char *(*work)(rp_workshop *workshop, void *context)) {
+  rp_workshop w = {.arena = arena, .context = context, .work = work, .descriptor = -1};
+  rp_hold_signals(&w.signals);
+  return rp_protect(arena, &w, open_and_work, clean_up);
+}
+
+const char *rp_workshop_path(const rp_workshop *workshop, const char *name) {
+  return rp_format(workshop->arena, "%s/%s", workshop->directory, name);
+}
+
+const char *rp_put_file(rp_workshop *workshop, const char *name, const char *bytes, size_t size) {
+  int descriptor =
+      open(rp_workshop_path(workshop, name), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
+  int error = descriptor < 0 ? errno : rp_write_all(descriptor, bytes, size);
+  if (descriptor >= 0 && close(descriptor) != 0 && !error)
+    error = errno;
+  return cannot(workshop, "write a temporary file", error);
+}
+
+const char *rp_get_file(rp_workshop *workshop, const char *name, rp_text *text) {
+  workshop->descriptor = open(rp_workshop_path(workshop, name), O_RDONLY | O_CLOEXEC);
+  if (workshop->descriptor < 0)
+    return cannot(workshop, "read a temporary file", errno == ENOENT ? 0 : errno);
+  int error = rp_read_all(workshop->descriptor, LARGEST_RESULT, text);
+  close_descriptor(workshop);
+  return cannot(workshop, "read a temporary file", error);
+}
+
+const char *rp_run_command(rp_workshop *workshop, const rp_command *command, rp_ending *ending) {
+  *ending = (rp_ending){.log.arena = workshop->arena, .printed.arena = workshop->arena};
+  if ((ending->start_error = spawn(workshop, command)))
+    return NULL;
+  await_child(workshop, command->time_limit, ending);
+  close_descriptor(workshop);
+  if (workshop->child)
+    return "interrupted";
+  const char *failure = rp_get_file(workshop, "log", &ending->log);
+  return failure ? failure : rp_get_file(workshop, "printed", &ending->printed);
+}

@@ -1,0 +1,140 @@
+// The command check. Files are examined in any order, and reported in the order given.
+#include "commands.h"
+#include "examine.h"
+#include "listing.h"
+#include "terminal.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+typedef struct {
+  const tool_arguments *arguments;
+  tool_crew crew;
+  tool_task *tasks;
+  atomic_bool *is_done; // by task
+  int count;
+
+  pthread_t reporter; // the only thread that touches what follows
+  int reported, worst;
+  bool *has_code; // by operand
+  bool is_quiet, wants_summary;
+  tool_printer printer;
+  tool_listing listing;
+} checker;
+
+static void report(checker *c, const tool_task *task) {
+  const tool_arguments *arguments = c->arguments;
+  print_above_progress(&c->crew.progress, add_report(&c->printer, task->report));
+  c->worst = rp_max(c->worst, task->status);
+  c->has_code[task->file.operand] = true;
+  if (task->status == REGPOOL_FAILED || !has_format(arguments, "text"))
+    return;
+  bool colour = wants_colour(arguments) && isatty(STDOUT_FILENO);
+  rp_append(&c->listing.text, "%s", regpool_report_table(task->report, colour));
+  if (c->is_quiet)
+    return;
+  c->wants_summary |= task->is_binary || task->file.is_found;
+  count_kernels(&c->listing, &task->report->report);
+  if (task->is_binary)
+    list_kernels(&c->listing, &task->report->report);
+}
+
+static void report_those_done(checker *c) {
+  for (; c->reported < c->count && c->is_done[c->reported] && !is_interrupted(); c->reported++) {
+    const tool_task *task = &c->tasks[c->reported];
+    if (!task->is_skipped)
+      report(c, task);
+    regpool_report_free(task->report);
+  }
+}
+
+static void check_file(void *context, int index) {
+  checker *c = context;
+  tool_task *task = &c->tasks[index];
+  examine_file(task);
+  if (task->is_skipped) { // a folder may hold a great many of these
+    regpool_report_free(task->report);
+    task->report = NULL;
+  }
+  c->is_done[index] = true;
+  if (pthread_equal(pthread_self(), c->reporter))
+    report_those_done(c);
+}
+
+// A mistyped or unbuilt folder must not pass for a healthy one.
+static void refuse_empty_folders(checker *c) {
+  for (int i = 0; i < c->arguments->operands.count; i++) {
+    if (c->has_code[i])
+      continue;
+    tool_task task = {
+        .arguments = c->arguments,
+        .file = {c->arguments->operands.at[i], i, false, "no file in it holds GPU code or PTX"}};
+    examine_file(&task);
+    report(c, &task);
+    regpool_report_free(task.report);
+  }
+}
+
+static bool is_quiet(const tool_arguments *arguments) {
+  rp_options options = {0};
+  rp_parse_options(arguments->arena, getenv("REGPOOL_OPTIONS"), &options);
+  rp_parse_options(arguments->arena, arguments->options.at, &options);
+  return options.quiet;
+}
+
+static int check_files(const tool_arguments *arguments, int jobs) {
+  rp_arena *arena = arguments->arena;
+  tool_files list = list_files(arena, &arguments->operands);
+  checker c = {.arguments = arguments,
+               .tasks = RP_NEW(arena, tool_task, list.files.count),
+               .is_done = RP_NEW(arena, atomic_bool, list.files.count),
+               .count = list.files.count,
+               .reporter = pthread_self(),
+               .has_code = RP_NEW(arena, bool, arguments->operands.count),
+               .is_quiet = is_quiet(arguments),
+               .printer = start_printer(arguments),
+               .listing = {.text.arena = arena, .lists_all = find_setting(arguments, "all")}};
+  for (int i = 0; i < c.count; i++)
+    c.tasks[i] = (tool_task){.arguments = arguments, .file = list.files.at[i], .crew = &c.crew};
+
+  start_crew(&c.crew, jobs, "checking");
+  // Shared work puts off Ctrl-C until its items end, which one that reads a stream may never do.
+  for (int i = 0; list.has_stream && i < c.count; i++)
+    check_file(&c, i);
+  if (!list.has_stream)
+    share_work(&c.crew, c.count, &c, check_file);
+  report_those_done(&c);
+  refuse_empty_folders(&c);
+  end_crew(&c.crew);
+
+  if (c.wants_summary)
+    sum_up(&c.listing);
+  if (c.listing.text.at)
+    fputs(c.listing.text.at, stdout);
+  return finish_printer(&c.printer, c.worst);
+}
+
+static int run_check(const tool_arguments *arguments) {
+  if (!arguments->operands.count)
+    return fail_usage(arguments, "check needs a file");
+  if (arguments->output)
+    return fail_usage(arguments, "check writes no file, so it takes no -o");
+  const char *setting = find_setting(arguments, "jobs");
+  char *end;
+  long jobs = setting ? strtol(setting, &end, 10) : 0;
+  if (setting && (*end || jobs < 1 || jobs > MOST_JOBS))
+    return fail_usage(arguments, rp_format(arguments->arena, "--jobs takes 1 to %d, not '%s'",
+                                           MOST_JOBS, setting));
+  const char *failure = check_settings(arguments);
+  return failure ? fail(arguments, failure) : check_files(arguments, (int)jobs);
+}
+
+static const tool_flag flags[] = {
+    {"all", NULL, "list a binary's kernels without requests too", 0},
+    {"jobs", "N", "how many files or fatbins to read at a time; else one a processor", 'j'},
+    {"needs", NULL, "print each role's budget, registers used and spills", 0},
+};
+
+const tool_command check_command = {"check", "FILE|FOLDER...",  "report; change nothing", run_check,
+                                    flags,   RP_COUNT_OF(flags)};

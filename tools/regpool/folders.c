@@ -1,0 +1,77 @@
+#include "folders.h"
+
+#include "outcome/system.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+typedef struct {
+  rp_arena *arena;
+  tool_files *list;
+  int operand;
+  rp_map seen; // a library often goes by three names
+} walk;
+
+static int by_name(const void *a, const void *b) {
+  return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+static void add_failure(walk *w, const char *path, int error) {
+  RP_PUSH(w->arena, w->list->files,
+          (tool_file){path, w->operand, false, rp_describe_errno(w->arena, error)});
+}
+
+static rp_names read_folder(walk *w, const char *path) {
+  rp_names names = {0};
+  DIR *folder = opendir(path);
+  for (const struct dirent *entry; folder && (errno = 0, entry = readdir(folder));)
+    RP_PUSH(w->arena, names, rp_format(w->arena, "%s", entry->d_name));
+  if (errno)
+    add_failure(w, path, errno);
+  if (folder)
+    closedir(folder);
+  if (names.count)
+    qsort((void *)names.at, (size_t)names.count, sizeof *names.at, by_name);
+  return names;
+}
+
+// The limit on a path's length bounds the recursion.
+static void add_folder(walk *w, const char *path) {
+  rp_names names = read_folder(w, path);
+  const char *separator = path[strlen(path) - 1] == '/' ? "" : "/";
+  for (int i = 0; i < names.count; i++) {
+    const char *inner = rp_format(w->arena, "%s%s%s", path, separator, names.at[i]);
+    struct stat status;
+    if (lstat(inner, &status) != 0) {
+      if (errno != ENOENT) // as with a temporary file of a build that is running
+        add_failure(w, inner, errno);
+    } else if (S_ISDIR(status.st_mode)) {
+      if (names.at[i][0] != '.')
+        add_folder(w, inner);
+    } else if (stat(inner, &status) == 0 && S_ISREG(status.st_mode)) {
+      uint64_t identity = rp_mix(status.st_dev, status.st_ino);
+      if (rp_map_get(&w->seen, identity) < 0)
+        RP_PUSH(w->arena, w->list->files, (tool_file){inner, w->operand, true, NULL});
+      rp_map_set(w->arena, &w->seen, identity, 0);
+    }
+  }
+}
+
+tool_files list_files(rp_arena *arena, const rp_names *operands) {
+  tool_files list = {0};
+  for (int i = 0; i < operands->count; i++) {
+    const char *path = operands->at[i];
+    struct stat status;
+    bool is_standard = strcmp(path, "-") == 0, exists = !is_standard && stat(path, &status) == 0;
+    if (exists && S_ISDIR(status.st_mode)) {
+      add_folder(&(walk){arena, &list, i, {0}}, path);
+    } else {
+      list.has_stream |= is_standard || (exists && !S_ISREG(status.st_mode));
+      RP_PUSH(arena, list.files, (tool_file){path, i, false, NULL});
+    }
+  }
+  return list;
+}

@@ -1,0 +1,23 @@
+// Turns the operands of `check` into a list of files.
+#ifndef REGPOOL_FOLDERS_H
+#define REGPOOL_FOLDERS_H
+
+#include "core/options.h"
+
+typedef struct {
+  const char *path;
+  int operand;         // the index of the one that gave it
+  bool is_found;       // in a folder, so it is skipped unless it holds GPU code
+  const char *failure; // why this folder cannot be listed
+} tool_file;
+
+typedef struct {
+  RP_VECTOR(tool_file) files;
+  bool has_stream; // a pipe or a terminal, whose reading may wait for ever
+} tool_files;
+
+// A folder gives the regular files under it, each once, in the byte order of their names. Hidden
+// folders and links to folders are not entered.
+tool_files list_files(rp_arena *arena, const rp_names *operands);
+
+#endif

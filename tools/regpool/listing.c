@@ -1,0 +1,92 @@
+#include "listing.h"
+
+#include "core/print.h"
+
+#include <string.h>
+
+static bool is_requesting(const rp_kernel_report *kernel) {
+  return kernel->site_count || kernel->requests.count;
+}
+
+void count_kernels(tool_listing *listing, const rp_report *report) {
+  listing->files++;
+  listing->kernels += report->kernels.count;
+  for (int k = 0; k < report->kernels.count; k++) {
+    const rp_kernel_report *kernel = &report->kernels.at[k];
+    listing->requesting += is_requesting(kernel);
+    listing->lost += kernel->is_lost;
+    listing->unknown += kernel->lacks_source && !is_requesting(kernel);
+  }
+}
+
+static const char *describe_requests(rp_arena *arena, const rp_kernel_report *kernel) {
+  if (kernel->is_lost)
+    return kernel->is_built ? "lost" : "lost (PTX only)";
+  if (!kernel->is_built)
+    return kernel->site_count ? "(PTX only)" : "none (PTX only)";
+  if (!kernel->requests.count)
+    return kernel->lacks_source ? "none seen" : "none";
+  rp_text text = {.arena = arena};
+  rp_map seen = {0};
+  for (int i = 0; i < kernel->requests.count; i++) {
+    rp_request request = kernel->requests.at[i];
+    uint64_t key = (uint64_t)request.count * 2 + request.increases;
+    if (rp_map_get(&seen, key) < 0)
+      rp_append(&text, "%s%s %d", i ? ", " : "", request.increases ? "inc" : "dec", request.count);
+    rp_map_set(arena, &seen, key, i);
+  }
+  return text.at;
+}
+
+static void add_heading(rp_text *text, const char *file, const char *member, int width) {
+  rp_print_escaped(text, file);
+  if (member)
+    rp_print_escaped(text, rp_format(text->arena, "(%s)", member));
+  rp_append(text, "\n  %-8s %5s  %-*s  kernel\n", "target", "entry", width, "requests");
+}
+
+void list_kernels(tool_listing *listing, const rp_report *report) {
+  enum { WIDEST_COLUMN = 40 };
+  rp_text *text = &listing->text;
+  rp_arena *scratch = rp_open_scratch(text->arena);
+  const char **requests = RP_NEW(scratch, const char *, report->kernels.count);
+  int width = (int)strlen("requests");
+  for (int k = 0; k < report->kernels.count; k++) {
+    if (!listing->lists_all && !is_requesting(&report->kernels.at[k]))
+      continue;
+    requests[k] = describe_requests(scratch, &report->kernels.at[k]);
+    width = rp_max(width, rp_min(WIDEST_COLUMN, (int)strlen(requests[k])));
+  }
+  const rp_kernel_report *last = NULL;
+  for (int k = 0; k < report->kernels.count; k++) {
+    const rp_kernel_report *kernel = &report->kernels.at[k];
+    if (!requests[k])
+      continue;
+    if (!last || last->member != kernel->member)
+      add_heading(text, report->file, kernel->member, width);
+    last = kernel;
+    rp_append(text, "  %-8s %5s  %-*s  ", kernel->target,
+              kernel->entry ? rp_format(scratch, "%d", kernel->entry) : "?", width, requests[k]);
+    rp_print_escaped(text, kernel->name);
+    rp_append(text, "\n");
+  }
+  rp_close_scratch(text->arena);
+}
+
+static const char *plural(int count) {
+  return count == 1 ? "" : "s";
+}
+
+void sum_up(tool_listing *listing) {
+  rp_text *text = &listing->text;
+  rp_append(text, "%sread %d kernel%s in %d file%s", text->size ? "\n" : "", listing->kernels,
+            plural(listing->kernels), listing->files, plural(listing->files));
+  if (listing->unknown)
+    rp_append(text, "; %d without requests %s no PTX to show whether any were dropped",
+              listing->unknown, listing->unknown == 1 ? "has" : "have");
+  if (listing->requesting)
+    rp_append(text, "\n%d of %d kernel%s lost %s requests\n", listing->lost, listing->requesting,
+              plural(listing->requesting), listing->requesting == 1 ? "its" : "their");
+  else
+    rp_append(text, "\nno kernel has requests\n");
+}

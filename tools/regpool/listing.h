@@ -1,0 +1,17 @@
+// What `check` prints about binaries: a table for each, and a summary of them all.
+#ifndef REGPOOL_LISTING_H
+#define REGPOOL_LISTING_H
+
+#include "core/report.h"
+
+typedef struct {
+  rp_text text;
+  bool lists_all; // also the kernels that have no requests
+  int files, kernels, requesting, lost, unknown;
+} tool_listing;
+
+void count_kernels(tool_listing *listing, const rp_report *report);
+void list_kernels(tool_listing *listing, const rp_report *report);
+void sum_up(tool_listing *listing);
+
+#endif
