@@ -99,8 +99,8 @@ static const char *unpack(rp_workshop *workshop, void *context) {
   rp_ending ending;
   const char *failure;
   if ((failure = rp_put_file(workshop, "fatbin", u->bytes, u->size)) ||
-      (failure =
-           rp_run_command(workshop, &(rp_command){arguments, NULL, TIME_LIMIT, true}, &ending)) ||
+      (failure = rp_run_in_workshop(workshop, &(rp_errand){arguments, NULL, TIME_LIMIT, true},
+                                    &ending)) ||
       (failure = describe_refusal(u, &ending)))
     return failure;
   u->workshop = workshop;

@@ -48,7 +48,7 @@ static void clean_up(void *context) {
   rp_release_signals(&w->signals);
 }
 
-static int spawn(rp_workshop *w, const rp_command *command) {
+static int spawn(rp_workshop *w, const rp_errand *command) {
   const char *const *arguments = command->arguments;
   const char *log = rp_workshop_path(w, "log"), *printed = rp_workshop_path(w, "printed");
   posix_spawn_file_actions_t files;
@@ -152,7 +152,7 @@ const char *rp_get_file(rp_workshop *workshop, const char *name, rp_text *text) 
   return cannot(workshop, "read a temporary file", error);
 }
 
-const char *rp_run_command(rp_workshop *workshop, const rp_command *command, rp_ending *ending) {
+const char *rp_run_in_workshop(rp_workshop *workshop, const rp_errand *command, rp_ending *ending) {
   *ending = (rp_ending){.log.arena = workshop->arena, .printed.arena = workshop->arena};
   if ((ending->start_error = spawn(workshop, command)))
     return NULL;

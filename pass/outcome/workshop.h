@@ -11,7 +11,7 @@ typedef struct {
   char **environment;           // null for our own
   int time_limit;               // in seconds; 0 for none
   bool runs_inside;             // with the workshop as its current directory
-} rp_command;
+} rp_errand;
 
 typedef struct {
   int start_error; // an errno; this and the next leave the rest unset
@@ -30,6 +30,6 @@ const char *rp_workshop_path(const rp_workshop *workshop, const char *name);
 const char *rp_put_file(rp_workshop *workshop, const char *name, const char *bytes, size_t size);
 // A missing file reads as empty.
 const char *rp_get_file(rp_workshop *workshop, const char *name, rp_text *text);
-const char *rp_run_command(rp_workshop *workshop, const rp_command *command, rp_ending *ending);
+const char *rp_run_in_workshop(rp_workshop *workshop, const rp_errand *command, rp_ending *ending);
 
 #endif
