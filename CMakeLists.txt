@@ -21,6 +21,8 @@ set(CMAKE_ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 # An installation is laid out like the build directory, unless a packager says otherwise.
 set(CMAKE_INSTALL_LIBDIR lib CACHE STRING "Where libraries go, under the prefix")
 include(GNUInstallDirs)
+set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON CACHE BOOL
+    "Let installed files find LLVM and other libraries outside the system's directories")
 
 add_compile_options(-Wall -Wextra $<$<BOOL:${REGPOOL_WERROR}>:-Werror>)
 include_directories(pass pass/include)
@@ -31,6 +33,13 @@ foreach(header IN LISTS public_headers)
   configure_file(${header} include/regpool/${name} COPYONLY)
 endforeach()
 
+# Builds a library from object libraries, of which its installed form must say nothing.
+function(link_parts library)
+  foreach(part IN LISTS ARGN)
+    target_link_libraries(${library} PRIVATE $<BUILD_INTERFACE:${part}>)
+  endforeach()
+endfunction()
+
 foreach(part pass/core pass/ptx pass/outcome pass/api pass/llvm tools/regpool
              tools/regpool-ptxas)
   add_subdirectory(${part})
@@ -39,3 +48,4 @@ if(REGPOOL_TESTS)
   add_subdirectory(test)
 endif()
 include(cmake/install.cmake)
+include(cmake/package.cmake)

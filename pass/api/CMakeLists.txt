@@ -14,8 +14,7 @@ target_link_libraries(regpool-api PUBLIC ${JANSSON_LIBRARY})
 add_library(regpool-shared SHARED)
 add_library(regpool-static STATIC)
 foreach(library regpool-shared regpool-static)
-  target_link_libraries(${library}
-                        PRIVATE regpool-api regpool-report regpool-outcome regpool-ptx regpool-core)
+  link_parts(${library} regpool-api regpool-report regpool-outcome regpool-ptx regpool-core)
   set_target_properties(${library} PROPERTIES OUTPUT_NAME regpool LINKER_LANGUAGE C)
 endforeach()
 set_target_properties(regpool-shared PROPERTIES VERSION ${PROJECT_VERSION}

@@ -61,8 +61,7 @@ function(add_backend config major objects)
   add_library(${backend} MODULE backend.c emit.c)
   target_link_directories(${backend} PRIVATE ${libdir})
   target_link_libraries(${backend} PRIVATE ${objects} regpool-ptx regpool-core ${libraries})
-  set_target_properties(${backend} PROPERTIES PREFIX "" LINKER_LANGUAGE CXX
-                                              INSTALL_RPATH_USE_LINK_PATH ON)
+  set_target_properties(${backend} PROPERTIES PREFIX "" LINKER_LANGUAGE CXX)
 endfunction()
 
 function(add_llvm config major)
@@ -75,7 +74,7 @@ function(add_llvm config major)
   set(parts ${objects} regpool-report regpool-ptx regpool-core)
 
   add_library(regpool-llvm${major}-static STATIC pass.c)
-  target_link_libraries(regpool-llvm${major}-static PRIVATE ${parts})
+  link_parts(regpool-llvm${major}-static ${parts})
   set_target_properties(regpool-llvm${major}-static PROPERTIES OUTPUT_NAME regpool-llvm${major})
 
   # The host supplies LLVM. Its own flags may bear on the layout of LLVM's classes.

@@ -213,14 +213,36 @@ const char *rp_run_words(rp_arena *arena, const rp_ptxas *ptxas, const rp_words 
   return rp_protect(arena, &s, work, clean_up);
 }
 
+// ptxas refuses a byte order mark, and any byte outside ASCII, even in a comment.
+static const char *in_ascii(rp_arena *arena, const char *text, size_t size) {
+  static const char byte_order_mark[] = "\xef\xbb\xbf";
+  char *copy = NULL;
+  for (size_t i = 0; i < size; i++)
+    if (text[i] & 0x80) {
+      copy = copy ? copy : rp_copy(arena, text, size);
+      copy[i] = '?';
+    }
+  if (copy && size >= strlen(byte_order_mark) &&
+      memcmp(text, byte_order_mark, strlen(byte_order_mark)) == 0)
+    memset(copy, ' ', strlen(byte_order_mark));
+  return copy ? copy : text;
+}
+
+static const char *run_own_command(rp_arena *arena, const rp_ptxas *ptxas,
+                                   const rp_program *program, const char *entry,
+                                   rp_ptxas_run *run) {
+  const char *ptx = in_ascii(arena, program->ptx, program->size);
+  rp_word all[] = {{.text = "--verbose"},     {.text = "--gpu-name"},
+                   {.text = program->target}, {"input.ptx", ptx, program->size},
+                   {.text = "--entry"},       {.text = entry}};
+  rp_words words = {.at = all, .count = RP_COUNT_OF(all) - (entry ? 0 : 2)};
+  return rp_run_words(arena, ptxas, &words, run);
+}
+
 const char *rp_run_ptxas(rp_arena *arena, const rp_ptxas *ptxas, const rp_program *program,
                          const char *entry, rp_ptxas_run *run) {
-  rp_word usual[] = {{.text = "--verbose"},     {.text = "--gpu-name"},
-                     {.text = program->target}, {"input.ptx", program->ptx, program->size},
-                     {.text = "--entry"},       {.text = entry}};
-  rp_words words = {.at = usual, .count = RP_COUNT_OF(usual) - (entry ? 0 : 2)};
   const char *failure = ptxas->run ? ptxas->run(ptxas->context, program, entry, run)
-                                   : rp_run_words(arena, ptxas, &words, run);
+                                   : run_own_command(arena, ptxas, program, entry, run);
   if (!failure && run->printed.size) {
     rp_text both = {.arena = arena};
     rp_append(&both, "%s\n%s", run->log.size ? run->log.at : "", run->printed.at);

@@ -169,7 +169,7 @@ static int take_option(parser *p, meaning meaning, const char *value) {
     for (int i = 0; i < list.count; i++)
       RP_PUSH(arena, p->dimensions, read_number(list.at[i]));
     break;
-  case TARGET: command->makes_no_code |= strncmp(value, "sm_", strlen("sm_")) != 0; break;
+  case TARGET: command->is_virtual = strncmp(value, "sm_", strlen("sm_")) != 0; break;
   case MAX_REGISTERS: command->evidence.flags.max_registers = read_registers(value); break;
   case MIN_CTAS: command->evidence.flags.min_ctas = read_number(value); break;
   case FAST_COMPILE: p->fast_level = strcmp(value, "0") == 0 ? NULL : value; break;
@@ -178,7 +178,7 @@ static int take_option(parser *p, meaning meaning, const char *value) {
   case DEBUG: p->is_debug = true; break;
   case VERBOSE: command->is_verbose = true; break;
   case OPTIONS_FILE: // one that could not be read
-  case QUESTION: command->makes_no_code = true; break;
+  case QUESTION: command->is_question = true; break;
   case UNKNOWN: break;
   }
   return OF_NOTHING;

@@ -30,7 +30,8 @@ typedef struct {
   rp_names entries;
   rp_evidence evidence;
   bool is_verbose;
-  bool makes_no_code;  // it asks for help, names a virtual target, or is malformed
+  bool is_virtual;     // its target is, so ptxas only parses; nvcc then ships the PTX as it is
+  bool is_question;    // it asks for help or the like, or is malformed
   bool has_read_pipes; // so the words as given would no longer do
 } ptxas_command;
 

@@ -86,12 +86,13 @@ static const char *work(regpool_report *report, const rp_options *given, void *c
   const ptxas_command *command = n->runs->command;
   rp_options options = keep_to_entries(&report->arena, given, &command->entries);
   n->wants_spills |= command->is_verbose || options.rebalance || options.is_auto;
+  options.warn |= command->is_virtual && !options.check; // an edit would go nowhere
   rp_job job = {.file = command->inputs.at[n->index].name,
                 .bytes = n->texts[n->index].at,
                 .size = n->texts[n->index].size,
                 .format = RP_FORMAT_PTX,
                 .backend = &rp_ptx_backend,
-                .ptxas = n->runs->ptxas.path,
+                .ptxas = command->is_virtual ? REGPOOL_NO_PTXAS : n->runs->ptxas.path,
                 .repairs = true,
                 .output_format = RP_FORMAT_PTX,
                 .evidence = command->evidence,

@@ -118,7 +118,7 @@ static int run(rp_arena *arena, int count, char **words) {
   w.runs.command = &w.command;
   w.texts = original_texts(&w.command);
   rp_ints subjects = {0};
-  for (int i = 0; i < w.command.inputs.count && !w.command.makes_no_code; i++) {
+  for (int i = 0; i < w.command.inputs.count && !w.command.is_question; i++) {
     const ptxas_input *input = &w.command.inputs.at[i];
     if (input->problem)
       let_through(&w, rp_format(arena, "%s: %s", input->name, input->problem));
@@ -126,7 +126,7 @@ static int run(rp_arena *arena, int count, char **words) {
       RP_PUSH(arena, subjects, i);
   }
   if (!subjects.count && !w.command.has_read_pipes) {
-    if (!w.command.makes_no_code)
+    if (!w.command.is_question)
       deliver_journal(&w.journal, false);
     return become_ptxas(&w);
   }
