@@ -1,57 +1,30 @@
-#include "api/driver.h"
+#include "api/driving.h"
 
 #include "core/examine.h"
 #include "core/inline.h"
-#include "outcome/outcome.h"
+#include "outcome/listing.h"
 #include "outcome/system.h"
 
 #include <string.h>
 
-// The input at one stage of its repair.
-typedef struct {
-  rp_text ptx; // `at` is null until it has been emitted
-  rp_assembly assembly;
-} version;
-
-typedef struct {
-  rp_arena *arena;
-  const rp_job *job;
-  regpool_report *result;
-  const char *file;
-  rp_options options;
-  bool wants_ptxas;
-  rp_ptxas ptxas;
-
-  rp_ir *ir;
-  const rp_module *module;
-  bool is_edited;
-
-  rp_site_kernels subjects;
-  int chosen_count;
-  const char *arch;   // from the options
-  const char *target; // from the input
-  rp_evidence evidence;
-  version original, repaired;
-} driver;
-
 // Backends put the file before some causes and not before others.
-static const char *after_file(const driver *d, const char *cause) {
+static const char *after_file(const rp_driver *d, const char *cause) {
   size_t size = strlen(d->file);
   return strncmp(cause, d->file, size) == 0 && cause[size] == ':' ? cause + size + 1 : NULL;
 }
 
-static const char *in_file(const driver *d, const char *cause) {
+static const char *in_file(const rp_driver *d, const char *cause) {
   return !cause || after_file(d, cause) ? cause : rp_format(d->arena, "%s: %s", d->file, cause);
 }
 
 static void close_input(void *context) {
-  driver *d = context;
+  rp_driver *d = context;
   if (d->ir)
     d->job->backend->close(d->ir);
   d->ir = NULL;
 }
 
-static const char *read_input(driver *d) {
+static const char *read_input(rp_driver *d) {
   close_input(d);
   d->is_edited = false;
   rp_ir *ir = NULL;
@@ -61,7 +34,7 @@ static const char *read_input(driver *d) {
   return failure;
 }
 
-static bool reaches_site(const driver *d, int kernel) {
+static bool reaches_site(const rp_driver *d, int kernel) {
   rp_code code = {.arena = d->arena};
   if (rp_read_kernel(d->module, kernel, &code))
     return false; // the examination will report it, if the kernel matters
@@ -71,13 +44,16 @@ static bool reaches_site(const driver *d, int kernel) {
   return false;
 }
 
-static void find_subjects(driver *d) {
+static void find_subjects(rp_driver *d) {
   bool callees_have_sites = false;
+  int kernels = 0;
   for (int f = 0; f < d->module->functions.count; f++) {
     const rp_function *function = &d->module->functions.at[f];
     callees_have_sites |= !function->is_kernel && function->site_count;
     d->target = d->target ? d->target : function->target;
+    kernels += function->is_kernel;
   }
+  d->has_one_kernel = kernels == 1;
   d->arch = d->options.arch;
   for (int f = 0; f < d->module->functions.count; f++) {
     const rp_function *kernel = &d->module->functions.at[f];
@@ -96,7 +72,7 @@ static void find_subjects(driver *d) {
   }
 }
 
-static const char *emit(const driver *d, rp_format_kind format, rp_text *out) {
+static const char *emit(const rp_driver *d, rp_format_kind format, rp_text *out) {
   if (!d->is_edited && format == d->job->format) {
     *out = (rp_text){d->arena, (char *)d->job->bytes, d->job->size, 0};
     return NULL;
@@ -110,27 +86,51 @@ static const char *emit(const driver *d, rp_format_kind format, rp_text *out) {
   return cause;
 }
 
-static const char *assemble(driver *d, version *v) {
+static bool same_text(const rp_text *a, const rp_text *b) {
+  return a->at && b->at && a->size == b->size && memcmp(a->at, b->at, a->size) == 0;
+}
+
+const rp_version *rp_recall(const rp_driver *d, const rp_text *ptx) {
+  for (int i = 0; i < d->known.count; i++)
+    if (same_text(&d->known.at[i].ptx, ptx))
+      return &d->known.at[i];
+  return NULL;
+}
+
+const char *rp_assemble_module(const rp_driver *d, rp_arena *arena, rp_version *version) {
+  rp_program program = {version->ptx.at, version->ptx.size, d->arch ? d->arch : d->target};
+  if (d->job->assemble)
+    return d->job->assemble(d->job->context, arena, &d->ptxas, &program, &d->subjects,
+                            &version->assembly);
+  return rp_assemble(arena, &d->ptxas, &program, &d->subjects, &version->assembly);
+}
+
+static const char *assemble(rp_driver *d, rp_version *v) {
   const char *cause = v->ptx.at || !d->ptxas.path ? NULL : emit(d, RP_FORMAT_PTX, &v->ptx);
   if (cause) {
     const char *rest = after_file(d, cause);
     v->assembly.unverified = rest ? rest + strspn(rest, " ") : cause;
     return NULL;
   }
-  rp_program program = {v->ptx.at, v->ptx.size, d->arch ? d->arch : d->target};
-  if (d->ptxas.path && !program.target) {
+  if (d->ptxas.path && !d->arch && !d->target) {
     v->assembly.unverified = "the input names no target, so give one with the option arch";
     return NULL;
   }
-  if (d->job->assemble)
-    return d->job->assemble(d->job->context, d->arena, &d->ptxas, &program, &d->subjects,
-                            &v->assembly);
-  return rp_assemble(d->arena, &d->ptxas, &program, &d->subjects, &v->assembly);
+  const rp_version *known = rp_recall(d, &v->ptx);
+  if (known) {
+    v->assembly = known->assembly;
+    return NULL;
+  }
+  const char *failure = rp_assemble_module(d, d->arena, v);
+  RP_PUSH(d->arena, d->known, *v);
+  return failure;
 }
 
-static const char *measure_original(driver *d) {
+static const char *measure_original(rp_driver *d) {
   const char *failure = assemble(d, &d->original);
-  const rp_assembly *assembly = &d->original.assembly;
+  rp_assembly *assembly = &d->original.assembly;
+  if (!failure && d->job->wants_needs)
+    failure = rp_count_registers(d->arena, &d->ptxas, assembly);
   d->evidence.before = assembly->outcomes;
   d->evidence.unverified = assembly->unverified;
   // LLVM renames a local kernel whose name PTX does not allow, and drops one that is defined
@@ -140,7 +140,7 @@ static const char *measure_original(driver *d) {
   return failure;
 }
 
-static const char *examine_and_apply(driver *d) {
+static const char *examine_and_apply(rp_driver *d) {
   rp_report *report = &d->result->report;
   *report = (rp_report){.arena = d->arena, .file = d->file};
   const char *failure = rp_examine(d->module, &d->options, &d->evidence, report);
@@ -149,31 +149,57 @@ static const char *examine_and_apply(driver *d) {
   return failure;
 }
 
+// IR has been changed in place, and each examination must see what the first one saw.
+static const char *examine_again(rp_driver *d) {
+  const char *failure = read_input(d);
+  return failure ? failure : examine_and_apply(d);
+}
+
 // ptxas dealt with the original, so where it gives no answer now, the repair is the cause.
-static void refuse_all(driver *d, const char *cause) {
+static void refuse_all(rp_driver *d, const char *cause) {
   for (int i = 0; i < d->subjects.count; i++)
     if (d->subjects.at[i].is_chosen)
       RP_PUSH(d->arena, d->evidence.after,
               (rp_outcome){.kernel = d->subjects.at[i].name, .failure = cause});
 }
 
-static const char *verify_repair(driver *d) {
+static const char *verify_repair(rp_driver *d) {
   const char *failure = assemble(d, &d->repaired);
   if (failure)
     return failure;
   d->evidence.after = d->repaired.assembly.outcomes;
   if (d->repaired.assembly.unverified)
     refuse_all(d, d->repaired.assembly.unverified);
-  // IR has been changed in place, and the second examination must see what the first one saw.
-  return (failure = read_input(d)) ? failure : examine_and_apply(d);
+  return examine_again(d);
 }
 
-static bool same_text(const rp_text *a, const rp_text *b) {
-  return a->at && b->at && a->size == b->size && memcmp(a->at, b->at, a->size) == 0;
+static const char *choose_counts(rp_driver *d) {
+  if (d->job->tuning && d->evidence.unverified)
+    return rp_format(d->arena, "cannot tune without ptxas's verdict: %s", d->evidence.unverified);
+  int trials = d->evidence.trials.count;
+  const char *failure = d->job->tuning ? rp_tune_kernels(d) : rp_choose_alternatives(d);
+  return failure || (!d->job->tuning && d->evidence.trials.count == trials) ? failure
+                                                                            : examine_again(d);
 }
 
-static const char *write_output(driver *d) {
-  version last = {0};
+// A host that stands in for ptxas is promised one run for a kernel that needs no repair.
+static const char *advise(rp_driver *d) {
+  const rp_report *report = &d->result->report;
+  bool is_wanted = false;
+  for (int k = 0; k < report->kernels.count; k++)
+    is_wanted |= report->kernels.at[k].wants_advice;
+  if (!is_wanted || d->job->assemble || d->job->tuning)
+    return NULL;
+  const char *failure = NULL;
+  if (!d->evidence.wants_sharing) {
+    d->evidence.wants_sharing = true;
+    failure = examine_again(d);
+  }
+  return failure || (failure = rp_seek_advice(d)) ? failure : examine_again(d);
+}
+
+static const char *write_output(rp_driver *d) {
+  rp_version last = {0};
   rp_text *output = &d->result->output;
   const char *failure = NULL;
   if (!d->is_edited && d->job->output_format == RP_FORMAT_PTX && d->original.ptx.at)
@@ -202,7 +228,7 @@ static const char *write_output(driver *d) {
 }
 
 static const char *drive(void *context) {
-  driver *d = context;
+  rp_driver *d = context;
   const char *failure = read_input(d);
   if (failure)
     return failure;
@@ -211,17 +237,41 @@ static const char *drive(void *context) {
     return failure;
   if ((failure = examine_and_apply(d)))
     return failure;
+  if ((d->evidence.before.count || d->job->tuning) && (failure = choose_counts(d)))
+    return failure;
   if (d->is_edited && d->evidence.before.count && (failure = verify_repair(d)))
+    return failure;
+  if ((failure = advise(d)))
     return failure;
   return d->job->repairs && !rp_has_errors(&d->result->report) ? write_output(d) : NULL;
 }
 
+static const char *check_tuning(const rp_driver *d) {
+  const regpool_tuning *tuning = d->job->tuning;
+  if (tuning->size < offsetof(regpool_tuning, context) + sizeof tuning->context)
+    return "the size in regpool_tuning is not set";
+  if (tuning->jobs < 0 || tuning->runs < 0 || tuning->runs > RP_MOST_RUNS)
+    return rp_format(d->arena, "jobs and runs cannot be negative, nor runs above %d", RP_MOST_RUNS);
+  if (tuning->rounds && (tuning->rounds < RP_FEWEST_ROUNDS || tuning->rounds > RP_MOST_RUNS))
+    return rp_format(d->arena, "rounds must be from %d to %d", RP_FEWEST_ROUNDS, RP_MOST_RUNS);
+  if (d->options.check || d->options.warn)
+    return "tune edits the counts, which the options check and warn forbid";
+  return d->ptxas.path ? NULL : "tune needs ptxas, which is the judge";
+}
+
 const char *rp_drive(regpool_report *report, const rp_options *options, const rp_job *job) {
-  driver d = {.arena = &report->arena, .job = job, .result = report, .options = *options};
+  rp_driver d = {.arena = &report->arena, .job = job, .result = report, .options = *options};
   d.evidence = job->evidence;
+  d.evidence.wants_needs = job->wants_needs;
+  d.evidence.wants_sharing |= job->wants_needs || job->tuning;
   d.file = report->report.file = rp_copy(d.arena, job->file, strlen(job->file));
   d.options.check |= !job->repairs;
   d.wants_ptxas = !job->ptxas || strcmp(job->ptxas, REGPOOL_NO_PTXAS) != 0;
   const char *failure = d.wants_ptxas ? rp_find_ptxas(d.arena, job->ptxas, &d.ptxas) : NULL;
-  return failure ? failure : in_file(&d, rp_protect(d.arena, &d, drive, close_input));
+  if (failure || (job->tuning && (failure = check_tuning(&d))))
+    return failure;
+  failure = rp_protect(d.arena, &d, drive, close_input);
+  if (d.total && job->tuning && job->tuning->progress)
+    job->tuning->progress(job->tuning->context, d.stage, d.total, d.total);
+  return in_file(&d, failure);
 }

@@ -8,6 +8,9 @@
 #include "outcome/outcome.h"
 #include "regpool/tune.h"
 
+// Limits on the fields of regpool_tuning.
+enum { RP_FEWEST_ROUNDS = 3, RP_MOST_RUNS = 1000 };
+
 // Stands in for rp_assemble, for a host that has its own ptxas command line.
 typedef const char *rp_assembler(void *context, rp_arena *arena, const rp_ptxas *ptxas,
                                  const rp_program *program, const rp_site_kernels *kernels,

@@ -1,11 +1,12 @@
 // Jansson's builders take a null for a failure and fail in turn, so only the outermost is tested.
 #include "api/json.h"
 
-#include "core/print.h"
+#include "api/json_values.h"
+#include "core/search.h"
+#include "core/tables.h"
 
-#include <jansson.h>
+#include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 enum { SCHEMA = 1 };
 
@@ -13,71 +14,105 @@ struct rp_json {
   json_t *kernels, *failures;
 };
 
-// JSON cannot hold bytes that are not UTF-8, so each becomes U+FFFD.
-static json_t *string(const char *text) {
-  static const char replacement[] = "\xef\xbf\xbd";
-  if (!text)
-    return json_null();
-  char *valid = malloc(strlen(text) * strlen(replacement) + 1), *end = valid;
-  if (!valid)
-    return NULL;
-  while (*text) {
-    int size = rp_character_size(text);
-    end = size ? mempcpy(end, text, (size_t)size) : stpcpy(end, replacement);
-    text += size ? size : 1;
-  }
-  json_t *value = json_stringn(valid, (size_t)(end - valid));
-  free(valid);
-  return value;
-}
-
 static json_t *figure(int number) {
   return number > 0 ? json_integer(number) : json_null();
 }
 
-static void append(json_t **array, json_t *value) {
-  if (json_array_append_new(*array, value) != 0) {
-    json_decref(*array);
-    *array = NULL;
-  }
-}
-
-static void set(json_t **object, const char *key, json_t *value) {
-  if (json_object_set_new(*object, key, value) != 0) {
-    json_decref(*object);
-    *object = NULL;
-  }
-}
-
 static void add_built(json_t **object, const rp_kernel_report *kernel) {
   bool is_unknown = kernel->lacks_source && !kernel->requests.count;
-  set(object, "lost", is_unknown ? json_null() : json_boolean(kernel->is_lost));
+  rp_json_set(object, "lost", is_unknown ? json_null() : json_boolean(kernel->is_lost));
   if (kernel->member)
-    set(object, "member", string(kernel->member));
+    rp_json_set(object, "member", rp_json_string(kernel->member));
   if (!kernel->is_built)
     return;
   json_t *requests = json_array();
   for (int i = 0; i < kernel->requests.count; i++)
-    append(&requests,
-           json_pack("{ss si}", "direction", kernel->requests.at[i].increases ? "inc" : "dec",
-                     "count", kernel->requests.at[i].count));
-  set(object, "requests", requests);
+    rp_json_append(&requests, json_pack("{ss si}", "direction",
+                                        kernel->requests.at[i].increases ? "inc" : "dec", "count",
+                                        kernel->requests.at[i].count));
+  rp_json_set(object, "requests", requests);
 }
 
-static json_t *describe_role(const rp_role *role) {
-  json_t *warps = json_array(), *counts = json_array();
+static json_t *list_warps(uint32_t mask) {
+  json_t *warps = json_array();
   for (int warp = 0; warp < RP_MAX_WARPS; warp++)
-    if (role->warps >> warp & 1)
-      append(&warps, json_integer(warp));
+    if (mask >> warp & 1)
+      rp_json_append(&warps, json_integer(warp));
+  return warps;
+}
+
+static json_t *integer_if(bool is_known, json_int_t number) {
+  return is_known ? json_integer(number) : json_null();
+}
+
+static json_t *real_if(bool is_known, double number) {
+  return is_known && isfinite(number) ? json_real(number) : json_null();
+}
+
+static json_t *describe_role(const rp_kernel_report *kernel, const rp_role *role) {
+  json_t *counts = json_array();
   for (int i = 0; i < role->counts.count; i++)
-    append(&counts, figure(role->counts.at[i]));
-  return json_pack("{so so}", "warps", warps, "requests", counts);
+    rp_json_append(&counts, figure(role->counts.at[i]));
+  rp_usage usage = rp_usage_over(&kernel->usages, &role->counts);
+  bool is_known = rp_knows_spills(kernel);
+  return json_pack("{so so so so so so so}", "warps", list_warps(role->warps), "requests", counts,
+                   "budget", figure(role->counts.count ? usage.budget : kernel->judged_entry),
+                   "registers_used", figure(usage.used), "estimate",
+                   figure(rp_estimate_for(kernel, role)), "spill_bytes",
+                   integer_if(is_known, usage.spilled), "loop_spill_bytes",
+                   integer_if(is_known, usage.spilled_in_loops));
+}
+
+static json_t *describe_candidate(const rp_search *search, int index) {
+  const rp_candidate *candidate = &search->candidates.at[index];
+  const rp_outcome *outcome = &candidate->outcome;
+  bool is_built = outcome->keeps_requests, is_rival = candidate->noise > 0;
+  return json_pack(
+      "{ss sb sb so so so so so so so so so}", "split", candidate->name, "is_original",
+      candidate->is_original, "is_chosen", index == search->chosen, "rejected",
+      rp_json_string(candidate->rejection), "entry_registers", figure(outcome->entry),
+      "spill_bytes", integer_if(is_built, outcome->spilled), "loop_spill_bytes",
+      integer_if(is_built, rp_spilled_in_loops(outcome)), "serialises_wgmma",
+      is_built ? json_boolean(outcome->serialises_wgmma) : json_null(), "cost",
+      integer_if(is_built, candidate->cost), "time", real_if(candidate->time > 0, candidate->time),
+      "gain", real_if(is_rival, candidate->gain), "noise", real_if(is_rival, candidate->noise));
+}
+
+static json_t *describe_search(const rp_kernel_report *kernel) {
+  const rp_search *search = kernel->search;
+  bool has_choice = search->chosen >= 0 && !kernel->is_choice_withdrawn;
+  json_t *candidates = json_array(), *requests = json_array();
+  for (int i = 0; i < search->candidates.count; i++)
+    rp_json_append(&candidates, describe_candidate(search, i));
+  for (int i = 0; has_choice && i < search->sharing.parts.count; i++) {
+    const rp_part *part = &search->sharing.parts.at[i];
+    rp_request request = rp_chosen_request(search, part);
+    if (request.count)
+      rp_json_append(&requests,
+                     json_pack("{so ss si so}", "warps", list_warps(part->warps), "direction",
+                               request.increases ? "inc" : "dec", "registers", request.count,
+                               "line", figure(part->place.line)));
+  }
+  return json_pack("{so so so si so so}", "original",
+                   rp_json_string(search->candidates.count ? search->candidates.at[0].name : NULL),
+                   "chosen",
+                   rp_json_string(has_choice ? search->candidates.at[search->chosen].name : NULL),
+                   "obstacle", rp_json_string(search->sharing.obstacle), "ptxas_runs", search->runs,
+                   "requests", requests, "candidates", candidates);
+}
+
+static void add_measures(json_t **object, const rp_kernel_report *kernel) {
+  rp_json_set(object, "spill_bytes", integer_if(kernel->is_measured, kernel->spilled));
+  rp_json_set(object, "serialises_wgmma",
+              kernel->is_measured ? json_boolean(kernel->serialises_wgmma) : json_null());
+  if (kernel->search)
+    rp_json_set(object, "tuning", describe_search(kernel));
 }
 
 static json_t *describe_message(const regpool_message *message) {
   return json_pack("{ss ss so so so so}", "code", message->code, "severity",
                    rp_severity_name((rp_severity)message->severity), "message",
-                   string(message->text), "file", string(message->file), "line",
+                   rp_json_string(message->text), "file", rp_json_string(message->file), "line",
                    figure(message->line), "column", figure(message->column));
 }
 
@@ -86,20 +121,22 @@ static json_t *describe_kernel(const regpool_report *report, const rp_kernel_rep
                                int *next) {
   json_t *roles = json_array(), *findings = json_array(), *edits = json_array();
   for (int i = 0; i < kernel->roles.count; i++)
-    append(&roles, describe_role(&kernel->roles.at[i]));
+    rp_json_append(&roles, describe_role(kernel, &kernel->roles.at[i]));
   for (int i = 0; i < kernel->edits.count; i++)
-    append(&edits, describe_message(&report->messages.at[(*next)++]));
+    rp_json_append(&edits, describe_message(&report->messages.at[(*next)++]));
   for (int i = 0; i < kernel->findings.count; i++)
-    append(&findings, describe_message(&report->messages.at[(*next)++]));
+    rp_json_append(&findings, describe_message(&report->messages.at[(*next)++]));
   json_t *ceiling =
       kernel->ceiling[1] ? json_pack("[ii]", kernel->ceiling[0], kernel->ceiling[1]) : json_null();
-  json_t *object = json_pack(
-      "{so so so si so so so so so sb so so so}", "file", string(report->report.file), "name",
-      string(kernel->name), "target", string(kernel->target), "sites", kernel->site_count,
-      "threads", figure(kernel->threads), "entry_registers", figure(kernel->entry), "ceiling",
-      ceiling, "held", figure(kernel->held), "pool", figure(kernel->pool), "proven",
-      kernel->is_proven, "roles", roles, "findings", findings, "edits", edits);
+  json_t *object =
+      json_pack("{so so so si so so so so so sb so so so}", "file",
+                rp_json_string(report->report.file), "name", rp_json_string(kernel->name), "target",
+                rp_json_string(kernel->target), "sites", kernel->site_count, "threads",
+                figure(kernel->threads), "entry_registers", figure(kernel->entry), "ceiling",
+                ceiling, "held", figure(kernel->held), "pool", figure(kernel->pool), "proven",
+                kernel->is_proven, "roles", roles, "findings", findings, "edits", edits);
   add_built(&object, kernel);
+  add_measures(&object, kernel);
   return object;
 }
 
@@ -115,11 +152,11 @@ void rp_add_to_json(rp_json *json, const regpool_report *report) {
     return;
   const char *failure = regpool_report_failure(report);
   if (failure)
-    append(&json->failures,
-           json_pack("{so so}", "file", string(report ? report->report.file : NULL), "message",
-                     string(failure)));
+    rp_json_append(&json->failures,
+                   json_pack("{so so}", "file", rp_json_string(report ? report->report.file : NULL),
+                             "message", rp_json_string(failure)));
   for (int k = 0, next = 0; !failure && k < report->report.kernels.count; k++)
-    append(&json->kernels, describe_kernel(report, &report->report.kernels.at[k], &next));
+    rp_json_append(&json->kernels, describe_kernel(report, &report->report.kernels.at[k], &next));
 }
 
 char *rp_finish_json(rp_json *json) {
@@ -128,16 +165,7 @@ char *rp_finish_json(rp_json *json) {
   json_t *root = json_pack("{si so so}", "schema", SCHEMA, "kernels", json->kernels, "failures",
                            json->failures);
   free(json);
-  // Not json_dumps: a host may have given Jansson an allocator that free() does not match.
-  size_t flags = JSON_INDENT(2) | JSON_ENSURE_ASCII;
-  size_t size = root ? json_dumpb(root, NULL, 0, flags) : 0;
-  char *text = size ? calloc(size + 1, 1) : NULL;
-  if (text && json_dumpb(root, text, size, flags) != size) {
-    free(text);
-    text = NULL;
-  }
-  json_decref(root);
-  return text;
+  return rp_json_text(root);
 }
 
 char *regpool_report_json(const regpool_report *report) {

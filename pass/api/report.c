@@ -1,6 +1,7 @@
 #include "api/report.h"
 
 #include "core/print.h"
+#include "core/tables.h"
 #include "regpool/tune.h"
 
 #include <stdlib.h>
@@ -43,6 +44,9 @@ static void publish(regpool_report *report) {
     rp_text text = {.arena = arena};
     rp_print_report(&text, &report->report, colour);
     report->text[colour] = text.at;
+    text = (rp_text){.arena = arena};
+    rp_print_tables(&text, &report->report, colour);
+    report->table[colour] = text.at;
   }
 }
 
@@ -108,7 +112,7 @@ const char *regpool_report_text(const regpool_report *report, int colour) {
 }
 
 const char *regpool_report_table(const regpool_report *report, int colour) {
-  return report && !report->failure && report->table[0] ? report->table[colour != 0] : "";
+  return report && !report->failure ? report->table[colour != 0] : "";
 }
 
 const regpool_kernel *regpool_report_kernel(const regpool_report *report, size_t index) {
@@ -120,8 +124,11 @@ const regpool_message *regpool_report_message(const regpool_report *report, size
 }
 
 void regpool_report_free(regpool_report *report) {
-  if (report)
-    rp_release(&report->arena);
+  if (!report)
+    return;
+  for (int i = 0; i < report->more_arenas.count; i++)
+    rp_release(report->more_arenas.at[i]);
+  rp_release(&report->arena);
   free(report);
 }
 

@@ -16,7 +16,8 @@ typedef struct {
   rp_options options;
   const rp_evidence *evidence;
   const rp_outcome *before, *after; // null where ptxas did not run
-  const rp_counts *trial;           // or null
+  const rp_trial *trial;            // or null
+  const struct rp_search *search;   // or null
   rp_target target;
   rp_bounds bounds; // as ptxas takes them, with its flags
 } rp_subject;

@@ -24,25 +24,34 @@ typedef struct {
   bool serialises_wgmma;
   bool keeps_requests;
   RP_VECTOR(rp_request) requests; // those in the machine code
+  rp_usages usages;               // only if it spills, or its needs were asked for
 } rp_outcome;
 typedef RP_VECTOR(rp_outcome) rp_outcomes;
+
+// Returns null for a kernel that has none.
+const rp_outcome *rp_outcome_of(const rp_outcomes *outcomes, const char *kernel);
 
 // Counts that a search with ptxas has picked, or wants to try. They are proven like any others.
 typedef struct {
   const char *kernel;
   rp_counts counts;
+  bool keeps_counts;   // they are the author's, and neither `rebalance` nor `auto` may change them
+  bool beats_original; // the search has weighed them against the author's
+  const char *reason;  // for the note; may be null
 } rp_trial;
 
 // All zero means that nothing is known, as in the plugin.
 typedef struct {
-  rp_bounds flags;           // --maxntid, --minnctapersm and --maxrregcount
-  bool flags_override;       // --override-directive-values
-  const char *dropping_flag; // the user's own -g, -c or the like
-  const char *unverified;    // why ptxas, though wanted, gave no outcome
-  rp_outcomes before;        // of the input
-  rp_outcomes after;         // of the input with the changes that an earlier examination chose
-  RP_VECTOR(rp_trial) trials;
-  bool wants_sharing;
+  rp_bounds flags;            // --maxntid, --minnctapersm and --maxrregcount
+  bool flags_override;        // --override-directive-values
+  const char *dropping_flag;  // the user's own -g, -c or the like
+  const char *unverified;     // why ptxas, though wanted, gave no outcome
+  rp_outcomes before;         // of the input
+  rp_outcomes after;          // of the input with the changes that an earlier examination chose
+  RP_VECTOR(rp_trial) trials; // a kernel takes its last
+  const char *probed; // the one kernel to examine and repair, whatever `check` says; or null
+  RP_VECTOR(struct rp_search *) searches;
+  bool wants_sharing, wants_needs;
 } rp_evidence;
 
 #endif

@@ -1,10 +1,12 @@
 #include "core/examine.h"
 
+#include "core/advice.h"
 #include "core/drops.h"
 #include "core/inline.h"
 #include "core/judge.h"
 #include "core/repair.h"
-#include "core/sharing.h"
+#include "core/search.h"
+#include "core/support.h"
 #include "core/verify.h"
 
 #include <string.h>
@@ -107,6 +109,21 @@ static int real_entry(const rp_draft *draft) {
   return draft->drop.code ? 0 : draft->entry;
 }
 
+static void publish_outcome(rp_arena *arena, const rp_draft *draft, rp_kernel_report *out) {
+  const rp_subject *subject = draft->subject;
+  const rp_outcome *outcome = draft->edits.count ? subject->after : draft->outcome;
+  out->shows_needs = subject->evidence->wants_needs;
+  out->wants_advice = rp_wants_advice(draft);
+  if (subject->search && !subject->search->is_advice)
+    out->search = subject->search;
+  out->is_choice_withdrawn = subject->trial && !subject->trial->keeps_counts && !draft->edits.count;
+  if (!(out->is_measured = outcome && !outcome->failure && outcome->keeps_requests))
+    return;
+  out->spilled = outcome->spilled;
+  out->serialises_wgmma = outcome->serialises_wgmma;
+  out->usages = rp_copy_usages(arena, &outcome->usages);
+}
+
 // Copies the draft out of the kernel's scratch memory.
 static void publish(rp_arena *arena, const rp_draft *draft, rp_kernel_report *out) {
   out->site_count = draft->graph ? draft->graph->site_blocks.count : 0;
@@ -123,6 +140,7 @@ static void publish(rp_arena *arena, const rp_draft *draft, rp_kernel_report *ou
     publish_finding(arena, &draft->subject->options, draft->findings.at[i], out);
   if (draft->edits.count)
     publish_edits(arena, draft, out);
+  publish_outcome(arena, draft, out);
 }
 
 static const char *examine_kernel(const rp_subject *subject, rp_arena *arena,
@@ -138,23 +156,28 @@ static const char *examine_kernel(const rp_subject *subject, rp_arena *arena,
 
   if (subject->evidence->wants_sharing)
     out->sharing = rp_find_sharing(arena, &input, true);
+  for (int i = 0; i < out->sharing.parts.count; i++)
+    out->sharing.parts.at[i].place = keep_place(arena, out->sharing.parts.at[i].place);
 
   rp_draft repaired;
   if (rp_repair(&input, &repaired) && rp_verify_repair(&input, &repaired)) {
     rp_note_unverified(&repaired);
+    rp_give_advice(&repaired);
     publish(arena, &repaired, out);
   } else {
     rp_report_drop(&input);
     rp_verify_input(&input);
     rp_note_unverified(&input);
+    rp_give_advice(&input);
     publish(arena, &input, out);
   }
   return NULL;
 }
 
-static void expect_sites(rp_arena *arena, const rp_options *options, int sites,
+static void expect_sites(rp_arena *arena, const rp_options *options, int sites, bool is_ir,
                          rp_kernel_report *out) {
-  if (sites >= options->expect_sites)
+  rp_target target = rp_find_target(out->target);
+  if (sites >= options->expect_sites || (options->strip && !target.capable))
     return;
   rp_finding finding = {
       .code = RP_COMPILED_OUT,
@@ -164,7 +187,10 @@ static void expect_sites(rp_arena *arena, const rp_options *options, int sites,
                            "has lost requests before regpool saw it: %d of the %d expected "
                            "sites are there",
                            sites, options->expect_sites),
-      .help = "a header's test of the target may have compiled them out"};
+      .help = target.capable ? "a header's test of the target may have compiled them out; "
+                               "force-including regpool/setmaxnreg.cuh corrects CUTLASS's"
+                             : rp_format(arena, "%s lacks setmaxnreg: %s", target.name,
+                                         rp_advise_target(arena, &target, is_ir))};
   publish_finding(arena, options, finding, out);
 }
 
@@ -182,15 +208,22 @@ static const char *add_kernel(examiner *x, int index) {
                         .bounds = bounds_with_flags(function->bounds, x->evidence)};
   for (int i = 0; i < x->evidence->trials.count; i++)
     if (strcmp(x->evidence->trials.at[i].kernel, function->name) == 0)
-      subject.trial = &x->evidence->trials.at[i].counts;
+      subject.trial = &x->evidence->trials.at[i];
+  for (int i = 0; i < x->evidence->searches.count; i++)
+    if (strcmp(x->evidence->searches.at[i]->kernel, function->name) == 0)
+      subject.search = x->evidence->searches.at[i];
   subject.options.expect_sites = 0;
   const char *error =
       function->options ? rp_parse_options(arena, function->options, &subject.options) : NULL;
   if (error)
     return rp_format(arena, "%s: in the options of '%s': %s", x->module->file, function->name,
                      error);
-  if (!rp_is_chosen(&subject.options, function->name))
+  const char *probed = x->evidence->probed;
+  if (probed ? strcmp(probed, function->name) != 0
+             : !rp_is_chosen(&subject.options, function->name))
     return NULL;
+  if (probed)
+    subject.options.check = subject.options.warn = false;
   subject.target = rp_find_target(subject.options.arch ? subject.options.arch : function->target);
 
   rp_kernel_report out = {.name = function->name,
@@ -202,7 +235,8 @@ static const char *add_kernel(examiner *x, int index) {
   subject.arena = rp_open_scratch(arena);
   error = examine_kernel(&subject, arena, &out);
   rp_close_scratch(arena);
-  expect_sites(arena, &subject.options, out.site_count, &out);
+  expect_sites(arena, &subject.options, out.site_count, x->module->is_ir, &out);
+  rp_note_target(arena, &subject, &out);
   RP_PUSH(arena, x->report->kernels, out);
   return error;
 }
@@ -226,7 +260,7 @@ const char *rp_examine(const rp_module *module, const rp_options *options,
   }
   for (int k = first; k < report->kernels.count; k++)
     sites += report->kernels.at[k].site_count;
-  if (report->kernels.count > first)
-    expect_sites(report->arena, options, sites, &report->kernels.at[first]);
-  return NULL;
+  if (report->kernels.count > first && !evidence->probed)
+    expect_sites(report->arena, options, sites, module->is_ir, &report->kernels.at[first]);
+  return rp_strip_device_functions(module, options, report);
 }

@@ -6,13 +6,6 @@
 enum { LONGEST_NAME = 96, NAME_HEAD = 60, NAME_TAIL = 24 };
 enum { REGISTERS_A_MARK = 10, COLUMN_GAP = 3 };
 
-#define BOLD "\033[1m"
-#define RED "\033[1;31m"
-#define MAGENTA "\033[1;35m"
-#define CYAN "\033[1;36m"
-#define GREEN "\033[32m"
-#define PLAIN "\033[0m"
-
 static void paint(rp_text *text, bool colour, const char *escape) {
   if (colour)
     rp_append(text, "%s", escape);
@@ -57,7 +50,7 @@ void rp_print_escaped(rp_text *text, const char *string) {
   }
 }
 
-static void print_name(rp_text *text, const char *name) {
+void rp_print_name(rp_text *text, const char *name) {
   size_t size = strlen(name);
   if (size > LONGEST_NAME) {
     size_t head = NAME_HEAD;
@@ -76,7 +69,7 @@ static void print_sentence(rp_text *text, const char *kernel, const char *senten
   size_t size = strlen(kernel);
   for (const char *found; size > LONGEST_NAME && (found = strstr(sentence, kernel));) {
     rp_print_escaped(text, rp_copy(text->arena, sentence, (size_t)(found - sentence)));
-    print_name(text, kernel);
+    rp_print_name(text, kernel);
     sentence = found + size;
   }
   rp_print_escaped(text, sentence);
@@ -85,7 +78,7 @@ static void print_sentence(rp_text *text, const char *kernel, const char *senten
 static void print_headline(rp_text *text, const char *kernel, const char *message,
                            const char *code) {
   rp_append(text, "'");
-  print_name(text, kernel);
+  rp_print_name(text, kernel);
   rp_append(text, "' ");
   print_sentence(text, kernel, message);
   rp_append(text, " [%s]", code);
@@ -150,25 +143,30 @@ static void print_roles(rp_text *text, const rp_kernel_report *kernel, bool colo
     int marks = rp_min(rows[i].held, RP_MAX_COUNT) / REGISTERS_A_MARK;
     rp_append(text, "\n  %-*s%-*s", warps_width, rows[i].warps.at, marks ? counts_width : 0,
               rows[i].counts.at);
-    paint(text, colour, GREEN);
+    paint(text, colour, RP_GREEN);
     while (marks--)
       rp_append_bytes(text, "#", 1);
-    paint(text, colour, PLAIN);
+    paint(text, colour, RP_PLAIN);
     int warps = __builtin_popcount(kernel->roles.at[i].warps);
     if (warps > RP_POOLS && warps % RP_POOLS == 0)
       rp_append(text, "%*s(x%d)", COLUMN_GAP, "", warps / RP_POOLS);
+    rp_usage usage = rp_usage_over(&kernel->usages, &kernel->roles.at[i].counts);
+    if (usage.used)
+      rp_append(text, "%*suses %d", COLUMN_GAP, "", usage.used);
+    if (usage.spilled)
+      rp_append(text, "%sspills %d bytes", usage.used ? ", " : "   ", usage.spilled);
   }
 }
 
 void rp_print_finding(rp_text *text, const rp_kernel_report *kernel, const rp_finding *finding,
                       bool colour) {
-  paint(text, colour, BOLD);
+  paint(text, colour, RP_BOLD);
   print_headline(text, kernel->name, finding->message, rp_finding_codes[finding->code].name);
-  paint(text, colour, PLAIN);
+  paint(text, colour, RP_PLAIN);
   if (finding->shows_roles)
     print_roles(text, kernel, colour);
   if (finding->help) {
-    rp_append(text, colour ? "\n  " CYAN "help:" PLAIN " " : "\n  help: ");
+    rp_append(text, colour ? "\n  " RP_CYAN "help:" RP_PLAIN " " : "\n  help: ");
     print_sentence(text, kernel->name, finding->help);
   }
 }
@@ -178,12 +176,15 @@ void rp_print_edit(rp_text *text, const rp_kernel_report *kernel, const rp_edit 
 }
 
 void rp_print_prefix(rp_text *text, rp_place place, rp_severity severity, bool colour) {
-  paint(text, colour, BOLD);
+  paint(text, colour, RP_BOLD);
   rp_print_place(text, place);
   rp_append(text, ": ");
-  paint(text, colour, severity == RP_ERROR ? RED : severity == RP_WARNING ? MAGENTA : CYAN);
+  paint(text, colour,
+        severity == RP_ERROR     ? RP_RED
+        : severity == RP_WARNING ? RP_MAGENTA
+                                 : RP_CYAN);
   rp_append(text, "%s:", rp_severity_name(severity));
-  paint(text, colour, PLAIN);
+  paint(text, colour, RP_PLAIN);
   rp_append(text, " ");
 }
 

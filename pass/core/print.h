@@ -4,10 +4,19 @@
 
 #include "core/report.h"
 
+#define RP_BOLD "\033[1m"
+#define RP_RED "\033[1;31m"
+#define RP_MAGENTA "\033[1;35m"
+#define RP_CYAN "\033[1;36m"
+#define RP_GREEN "\033[32m"
+#define RP_PLAIN "\033[0m"
+
 // The length of the UTF-8 character that `bytes`, a string, starts with; 0 if it is not valid.
 int rp_character_size(const char *bytes);
 // Appends a string with its control characters and invalid bytes written as \xNN.
 void rp_print_escaped(rp_text *text, const char *string);
+// Appends a kernel's name, escaped, and without its middle if it is very long.
+void rp_print_name(rp_text *text, const char *name);
 // "0-3,8-11" for a mask of warps.
 void rp_print_warps(rp_text *text, uint32_t warps);
 // "file:line:column", with the parts that are known.

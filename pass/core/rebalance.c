@@ -21,22 +21,15 @@ bool rp_round_counts(const rp_draft *draft, rp_draft *next) {
   return true;
 }
 
-// As written: idle warpgroups that have no site have no count.
-static rp_counts written_counts(const rp_draft *draft) {
-  rp_counts counts = {{0}};
-  for (int site = 0; site < draft->graph->site_blocks.count; site++)
-    rp_set_count(&counts, draft->dispatch->warps_of_site[site], draft->graph->requests[site].count);
-  return counts;
-}
-
-static bool is_legal_as_written(const rp_draft *draft, const rp_sharing *sharing) {
-  rp_counts written = written_counts(draft), current = rp_current_counts(sharing);
-  return rp_counts_fit(sharing, &current) && rp_headroom(sharing, &written, UINT32_MAX) >= 0;
+static bool is_legal_as_written(const rp_sharing *sharing) {
+  rp_counts current = rp_current_counts(sharing);
+  return rp_counts_fit(sharing, &current) &&
+         rp_headroom(sharing, &sharing->written, UINT32_MAX) >= 0;
 }
 
 const char *rp_advise_counts(const rp_draft *draft) {
   rp_sharing sharing = rp_find_sharing(draft->arena, draft, false);
-  if (!sharing.parts.count || is_legal_as_written(draft, &sharing))
+  if (!sharing.parts.count || is_legal_as_written(&sharing))
     return NULL;
   rp_choices choices = rp_nearest_counts(draft->arena, &sharing);
   if (!choices.count)
@@ -90,9 +83,9 @@ static bool is_wanted(const rp_draft *draft) {
 }
 
 bool rp_rebalance(const rp_draft *draft, rp_draft *next) {
-  const rp_counts *trial = draft->subject->trial;
+  const rp_trial *trial = draft->subject->trial;
   bool fills = rp_has_placeholders(draft);
-  if (!trial && !fills && !is_wanted(draft))
+  if (trial ? trial->keeps_counts : !fills && !is_wanted(draft))
     return false;
   rp_sharing sharing = rp_find_sharing(draft->arena, draft, !trial);
   if (!sharing.parts.count)
@@ -100,12 +93,13 @@ bool rp_rebalance(const rp_draft *draft, rp_draft *next) {
 
   rp_counts counts;
   rp_choices choices = {0};
-  const char *reason = "chosen with ptxas as the judge";
+  const char *reason;
   if (trial) {
-    counts = *trial;
+    counts = trial->counts;
+    reason = trial->reason ? trial->reason : "on trial";
   } else if (fills && rp_fill_placeholders(&sharing, &counts)) {
     reason = "chosen from an estimate of each role's need";
-  } else if (is_wanted(draft) && !is_legal_as_written(draft, &sharing) &&
+  } else if (is_wanted(draft) && !is_legal_as_written(&sharing) &&
              (choices = rp_nearest_counts(draft->arena, &sharing)).count) {
     counts = choices.at[0];
     reason = "the nearest that are legal";
@@ -117,10 +111,9 @@ bool rp_rebalance(const rp_draft *draft, rp_draft *next) {
 
   for (int i = 0; i < choices.count; i++)
     RP_PUSH(draft->arena, next->alternatives, choices.at[i]);
-  rp_counts written = written_counts(draft);
   rp_add_edit(next, RP_REBALANCED, rp_place_of_site(draft, 0),
               "now has budgets of %s in place of %s, %s",
               rp_name_counts(draft->arena, &counts, sharing.warps),
-              rp_name_counts(draft->arena, &written, sharing.warps), reason);
+              rp_name_counts(draft->arena, &sharing.written, sharing.warps), reason);
   return true;
 }

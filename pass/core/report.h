@@ -4,6 +4,7 @@
 
 #include "core/codes.h"
 #include "core/model.h"
+#include "core/usage.h"
 
 typedef struct {
   rp_finding_code code;
@@ -27,6 +28,7 @@ typedef enum {
   RP_INSERT_SITE, // `request`, at an anchor
   RP_DELETE_SITE,
   RP_SPLIT_WIDE, // into pieces of `piece` registers, and a last one with the rest
+  RP_FENCE_TRAP,
   RP_COPY_BODY,  // for `warps` alone to run; the original serves those that have no copy
   RP_FOLD_GUARD, // in the body that `warps` run, the statement's predicate is `value`
 } rp_change_kind;
@@ -62,11 +64,14 @@ typedef struct {
   int floor;          // the least that its instructions allow
   int need;           // an estimate; 0 if none was made
   bool is_idle;
+  rp_place place; // of its first site, or of where one would go
 } rp_part;
 
 // How a kernel whose warps each make one request could share its pool otherwise.
 typedef struct {
   RP_VECTOR(rp_part) parts; // none if its counts cannot be chosen
+  const char *obstacle;     // then why not
+  rp_counts written;        // idle warpgroups that have no site have no count
   int warps;
   int entry; // where no increase caps it
 } rp_sharing;
@@ -94,6 +99,15 @@ typedef struct {
   bool lacks_source;              // with no PTX, so requests may have been dropped unseen
   const char *member;             // the archive's member that holds it, or null
   RP_VECTOR(rp_request) requests; // those in its machine code, if it is built
+
+  bool is_measured; // ptxas kept the requests of this version, and the next three are set
+  int spilled;
+  bool serialises_wgmma;
+  rp_usages usages; // none if nothing asked for them
+  bool shows_needs;
+  bool wants_advice;              // it spills, and other counts might not
+  const struct rp_search *search; // of `tune`, or null
+  bool is_choice_withdrawn;       // the search chose counts that the kernel does not have
 } rp_kernel_report;
 
 typedef struct {

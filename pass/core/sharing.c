@@ -21,8 +21,10 @@ static uint32_t whole_warpgroups_of(uint32_t warps) {
   return groups;
 }
 
-static void add_site(rp_arena *arena, rp_sharing *sharing, uint32_t warps, rp_request request) {
-  rp_part joined = {.warps = warps, .request = request, .floor = RP_MIN_COUNT};
+static void add_site(rp_arena *arena, rp_sharing *sharing, uint32_t warps, rp_request request,
+                     rp_place place) {
+  rp_part joined = {.warps = warps, .request = request, .floor = RP_MIN_COUNT, .place = place};
+  rp_set_count(&sharing->written, warps, request.count);
   for (int i = 0; i < sharing->parts.count;) {
     rp_part *part = &sharing->parts.at[i];
     if (part->request.count != request.count || !(part->warps & whole_warpgroups_of(warps))) {
@@ -30,6 +32,7 @@ static void add_site(rp_arena *arena, rp_sharing *sharing, uint32_t warps, rp_re
       continue;
     }
     joined.warps |= part->warps;
+    joined.place = part->place;
     *part = sharing->parts.at[--sharing->parts.count];
   }
   RP_PUSH(arena, sharing->parts, joined);
@@ -109,15 +112,21 @@ rp_ints rp_find_idle_anchors(const rp_draft *draft, uint32_t *warps) {
   return anchors;
 }
 
-static bool can_choose(const rp_draft *draft) {
+static const char *find_obstacle(const rp_draft *draft) {
+  if (!draft->dispatch || !draft->entry)
+    return "its roles or its entry count are unknown";
   for (int role = 0; role < draft->roles.count; role++)
     if (draft->roles.at[role].counts.count > 1)
-      return false;
-  for (int site = 0; draft->dispatch && site < draft->graph->site_blocks.count; site++)
-    if (draft->dispatch->warps_of_site[site] &&
-        !rp_is_own(draft, rp_site_operation(draft->graph, site)))
-      return false;
-  return draft->dispatch && draft->entry;
+      return "a warp makes more than one request";
+  bool is_reached = false;
+  for (int site = 0; site < draft->graph->site_blocks.count; site++) {
+    if (!draft->dispatch->warps_of_site[site])
+      continue;
+    if (!rp_is_own(draft, rp_site_operation(draft->graph, site)))
+      return "a request is in a device function, which other kernels may share";
+    is_reached = true;
+  }
+  return is_reached ? NULL : "no warp makes a request";
 }
 
 static int uncapped_entry(const rp_draft *draft) {
@@ -130,22 +139,28 @@ static int uncapped_entry(const rp_draft *draft) {
 }
 
 rp_sharing rp_find_sharing(rp_arena *arena, const rp_draft *draft, bool estimates) {
-  if (!can_choose(draft))
-    return (rp_sharing){0};
+  const char *obstacle = find_obstacle(draft);
+  if (obstacle)
+    return (rp_sharing){.obstacle = obstacle};
   const rp_graph *graph = draft->graph;
   rp_sharing sharing = {.warps = draft->dispatch->e.warps, .entry = uncapped_entry(draft)};
   for (int site = 0; site < graph->site_blocks.count; site++)
     if (draft->dispatch->warps_of_site[site])
-      add_site(arena, &sharing, draft->dispatch->warps_of_site[site], graph->requests[site]);
+      add_site(arena, &sharing, draft->dispatch->warps_of_site[site], graph->requests[site],
+               rp_place_of_site(draft, site));
   const int *needs = estimates ? rp_find_needs(graph, find_blocks_after(draft, UINT32_MAX)) : NULL;
   for (int i = 0; i < sharing.parts.count; i++)
     measure_part(draft, &sharing.parts.at[i], needs);
 
   uint32_t idle;
-  if (rp_find_idle_anchors(draft, &idle).count)
-    RP_PUSH(
-        arena, sharing.parts,
-        {.warps = idle, .request = {false, RP_MIN_COUNT}, .floor = RP_MIN_COUNT, .is_idle = true});
+  rp_ints anchors = rp_find_idle_anchors(draft, &idle);
+  if (anchors.count)
+    RP_PUSH(arena, sharing.parts,
+            {.warps = idle,
+             .request = {false, RP_MIN_COUNT},
+             .floor = RP_MIN_COUNT,
+             .is_idle = true,
+             .place = rp_place_of_block(draft, graph->block_of[anchors.at[0]])});
   sort_parts(&sharing);
   return sharing;
 }

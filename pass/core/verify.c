@@ -2,7 +2,16 @@
 
 #include "core/bounds.h"
 
+#include <string.h>
+
 enum { OLD_TOO_WIDE = 7600, TOO_WIDE = 7602 };
+
+const rp_outcome *rp_outcome_of(const rp_outcomes *outcomes, const char *kernel) {
+  for (int i = 0; i < outcomes->count; i++)
+    if (strcmp(outcomes->at[i].kernel, kernel) == 0)
+      return &outcomes->at[i];
+  return NULL;
+}
 
 static bool has_request(const rp_outcome *outcome, rp_request request) {
   for (int i = 0; i < outcome->requests.count; i++)
@@ -84,7 +93,10 @@ static bool could_run(const rp_draft *input) {
 
 // Returns null, or how the repair makes a running kernel slower.
 static const char *find_regression(const rp_draft *input, const rp_outcome *after) {
-  if (!could_run(input))
+  const rp_trial *trial = input->subject->trial;
+  // A search weighs spills by their loops, or goes by the clock, and so knows better.
+  if (!could_run(input) ||
+      (trial && trial->beats_original && input->outcome->keeps_requests && !trial->keeps_counts))
     return NULL;
   if (after->spilled > input->outcome->spilled)
     return rp_format(input->arena, "it would spill %d bytes, against %d now", after->spilled,
@@ -105,6 +117,8 @@ bool rp_verify_repair(rp_draft *input, rp_draft *repaired) {
                      after->failure);
     return false;
   }
+  if (!input->subject->target.capable) // its requests were stripped
+    return true;
   const char *mismatch = find_mismatch(repaired, after, repaired->entry);
   if (mismatch) {
     rp_add_finding(input, RP_OUTCOME_MISMATCH, place, "was not repaired: with the repair, %s",

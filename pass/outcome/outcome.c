@@ -5,6 +5,7 @@
 
 #include "outcome/cubin.h"
 #include "outcome/log.h"
+#include "outcome/sass.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -51,6 +52,8 @@ static void read_success(const inquiry *q, attempt *a) {
     if (outcome) {
       outcome->spilled = a->log.kernels.at[i].spilled;
       outcome->serialises_wgmma = a->log.kernels.at[i].serialises_wgmma;
+      if (outcome->spilled && outcome->keeps_requests)
+        rp_attribute_code(q->arena, &a->cubin, NULL, outcome);
     }
   }
 }
@@ -227,4 +230,10 @@ const char *rp_assemble(rp_arena *arena, const rp_ptxas *ptxas, const rp_program
   if (assembly->unverified)
     assembly->outcomes.count = 0;
   return failure;
+}
+
+const char *rp_assemble_kernel(rp_arena *arena, const rp_ptxas *ptxas, const rp_program *program,
+                               const char *kernel, rp_assembly *assembly) {
+  *assembly = (rp_assembly){0};
+  return assemble_alone(&(inquiry){arena, ptxas, program, NULL, assembly}, kernel);
 }

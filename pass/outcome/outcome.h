@@ -22,5 +22,8 @@ typedef struct {
 // Returns null, or why the caller must stop; see rp_run_ptxas.
 const char *rp_assemble(rp_arena *arena, const rp_ptxas *ptxas, const rp_program *program,
                         const rp_site_kernels *subjects, rp_assembly *assembly);
+// The same for one kernel, with no cubin, and at the cost of that kernel alone.
+const char *rp_assemble_kernel(rp_arena *arena, const rp_ptxas *ptxas, const rp_program *program,
+                               const char *kernel, rp_assembly *assembly);
 
 #endif

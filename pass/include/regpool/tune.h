@@ -17,8 +17,8 @@ typedef struct {
    * any unit; null to go by spills alone. */
   const char *bench;
   int rounds; /* how often it times each finalist; 0 for the default */
-  /* Called in the caller's thread as the work goes on; may be null. `total` may change. A result
-   * other than 0 ends the call with REGPOOL_FAILED. */
+  /* Called in the caller's thread as the work goes on; may be null. `done` equals `total` in the
+   * last call alone. A result other than 0 ends the call with REGPOOL_FAILED. */
   int (*progress)(void *context, const char *stage, int done, int total);
   void *context;
 } regpool_tuning;

@@ -5,6 +5,8 @@ usage: kernels.py CACHE NAME OUTPUT
 NAME is one of:
   cutlass-MxN.ptx              CUTLASS's GEMM with that tile, through nvcc
   cutlass-MxN.ll               the same through the clang on PATH
+  cutlass-MxN-frontend.ll      the same before any LLVM pass has run
+  cutlass-ENTRY.ptx            a kernel of catalogue.inc, through nvcc
   triton-KERNEL-smNN.{ll,ptx}  see triton_matmul.py
   gluon-matmul-sm100.{ll,ptx}  see gluon_matmul.py
 
@@ -35,7 +37,7 @@ def output_of(*command):
     return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout.strip()
 
 
-def cutlass_recipe(m, n, suffix):
+def cutlass_recipe(m, n, frontend, suffix):
     include = Path(setting("CUTLASS_INCLUDE"))
     cuda = Path(setting("CUDA_HOME"))
     nvcc = cuda / "bin/nvcc"
@@ -45,6 +47,7 @@ def cutlass_recipe(m, n, suffix):
     else:
         command = ["clang", "-x", "cuda", "--cuda-device-only", "--cuda-gpu-arch=sm_90a", "-w"]
         command += [f"--cuda-path={cuda}", f"-I{cuda}/include/cccl", "-S", "-emit-llvm"]
+        command += ["-Xclang", "-disable-llvm-passes"] if frontend else []
         # CUTLASS enables wgmma and setmaxnreg by nvcc's version macros.
         major, minor = re.search(r"release (\d+)\.(\d+)", nvcc_version).groups()
         command += [f"-D__CUDACC_VER_MAJOR__={major}", f"-D__CUDACC_VER_MINOR__={minor}"]
@@ -55,6 +58,24 @@ def cutlass_recipe(m, n, suffix):
     return command, versions + [source.read_text() for source in sources]
 
 
+def catalogue():
+    """Return the C++ type of each kernel in catalogue.inc, by name."""
+    return dict(re.findall(r'^KERNEL\("(.+)", (.+)\)$', (HERE / "catalogue.inc").read_text(), re.M))
+
+
+def catalogue_recipe(kernel_type):
+    include = Path(setting("CUTLASS_INCLUDE"))
+    nvcc = Path(setting("CUDA_HOME"), "bin/nvcc")
+    command = [nvcc, "--expt-relaxed-constexpr", "-arch=compute_90a", "-ptx", "-std=c++17", "-O3"]
+    command += ["-DNDEBUG", "-w", f"-I{include}", f"-I{include.parent}/examples"]
+    # nvcc splits a flag's value at each plain comma.
+    command += ["-DKERNEL_TYPE=" + kernel_type.replace(" ", "").replace(",", r"\,")]
+    command += [HERE / "cutlass_kernel.cu", "-o", f"{STEM}.ptx"]
+    sources = [HERE / "cutlass_kernel.cu", HERE / "cutlass_kernels.cuh"]
+    sources += [include / "cutlass/version.h"]
+    return command, [output_of(nvcc, "--version")] + [source.read_text() for source in sources]
+
+
 def triton_recipe(script, *arguments):
     command = [sys.executable, HERE / script, *arguments, STEM]
     return command, [importlib.metadata.version("triton"), (HERE / script).read_text()]
@@ -62,8 +83,10 @@ def triton_recipe(script, *arguments):
 
 def recipe(name):
     """Return a command that writes STEM.* in its directory, and all else that shapes its result."""
-    if match := re.fullmatch(r"cutlass-(\d+)x(\d+)\.(ll|ptx)", name):
+    if match := re.fullmatch(r"cutlass-(\d+)x(\d+)(-frontend(?=\.ll))?\.(ll|ptx)", name):
         return cutlass_recipe(*match.groups())
+    if (match := re.fullmatch(r"cutlass-(.+)\.ptx", name)) and match[1] in catalogue():
+        return catalogue_recipe(catalogue()[match[1]])
     if match := re.fullmatch(r"triton-(\w+)-sm(\d+)\.(?:ll|ptx)", name):
         return triton_recipe("triton_matmul.py", *match.groups())
     if re.fullmatch(r"gluon-matmul-sm100\.(ll|ptx)", name):
