@@ -43,6 +43,8 @@ static void make_repairs(rp_draft *draft) {
     apply(rp_split, draft);
   if (calls_for(draft, RP_ROLES_REJOIN) && !apply(rp_separate, draft))
     apply(rp_copy_roles, draft);
+  if (draft->budgets.applied && (draft->edits.count || rp_needs_bounds(draft)))
+    apply(rp_fence_traps, draft);
 }
 
 // `allow` hides a finding, but only `force` overrides a doubt, and nothing overrides an error.

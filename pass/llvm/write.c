@@ -1,6 +1,7 @@
 // Makes a report's changes in the module.
 #include "llvm/write.h"
 
+#include "ptx/fence.h"
 #include "ptx/ptx.h"
 #include "llvm/compat.h"
 #include "llvm/split.h"
@@ -134,6 +135,22 @@ static void change_intrinsic(LLVMModuleRef llvm, LLVMValueRef call, const rp_cha
   set_callee(call, site_callee(llvm, change->request.increases, false));
 }
 
+static void fence_intrinsic(rp_ir_module *module, LLVMValueRef call) {
+  static const char TRAP[] = "trap;";
+  const char *text = rp_fence_trap(module->arena, TRAP, true, &(rp_origin){.end = strlen(TRAP)});
+  LLVMContextRef context = LLVMGetModuleContext(module->llvm);
+  LLVMTypeRef type = LLVMFunctionType(LLVMVoidTypeInContext(context), NULL, 0, false);
+  LLVMValueRef callee = LLVMGetInlineAsm(type, text, strlen(text), "", 0, true, false,
+                                         LLVMInlineAsmDialectATT, false);
+
+  LLVMBuilderRef builder = LLVMCreateBuilderInContext(context);
+  LLVMPositionBuilderBefore(builder, call);
+  LLVMInstructionSetDebugLoc(LLVMBuildCall2(builder, type, callee, NULL, 0, ""),
+                             LLVMInstructionGetDebugLoc(call));
+  LLVMDisposeBuilder(builder);
+  LLVMInstructionEraseFromParent(call);
+}
+
 // Each kernel reads a device function anew, so equal origins need not have one address.
 static uint64_t identity_of(const rp_change *change) {
   uint64_t where = rp_mix(rp_key(change->origin->handle), change->origin->begin);
@@ -194,6 +211,8 @@ static void change_sites(rp_ir_module *module, const changes *all) {
       change_asm(module->arena, call, &by_call[i]);
     else if (all->at[i].kind == RP_SPLIT_WIDE)
       rp_split_intrinsic(module, call, all->at[i].piece);
+    else if (all->at[i].kind == RP_FENCE_TRAP)
+      fence_intrinsic(module, call);
     else
       change_intrinsic(module->llvm, call, &all->at[i]);
   }

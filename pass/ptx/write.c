@@ -1,5 +1,6 @@
 // Turns bounds and changes into patches on the original bytes.
 #include "ptx/copy.h"
+#include "ptx/fence.h"
 #include "ptx/module.h"
 #include "ptx/split.h"
 
@@ -81,6 +82,11 @@ static void split_wide(rp_writer *w, const rp_change *change) {
     rp_replace(w, change->origin->begin, change->origin->begin, change->origin->end, pieces);
 }
 
+static void fence_trap(rp_writer *w, const rp_origin *origin) {
+  rp_replace(w, origin->begin, origin->begin, origin->end,
+             rp_fence_trap(w->arena, w->text, w->is_asm, origin));
+}
+
 static void add_change(rp_writer *w, const rp_change *change) {
   if (change->kind >= RP_COPY_BODY)
     return;
@@ -97,6 +103,7 @@ static void add_change(rp_writer *w, const rp_change *change) {
   case RP_INSERT_SITE: insert_site(w, change->origin, change->request); break;
   case RP_DELETE_SITE: rp_delete_text(w, change->origin->begin, change->origin->end); break;
   case RP_SPLIT_WIDE: split_wide(w, change); break;
+  case RP_FENCE_TRAP: fence_trap(w, change->origin); break;
   default: break;
   }
 }
