@@ -40,7 +40,7 @@ static void misfit_has_only_a_reason(void) {
 
 static void bad_requests_are_refused(void) {
   const regpool_role good = {"math", 2, 0, 0};
-  const regpool_role bad[] = {{"", 1, 0, 0},  {"a\nb", 1, 0, 0},    {"a", 0, 0, 0},
+  const regpool_role bad[] = {{"", 1, 0, 0},   {"a\nb", 1, 0, 0},    {"a", 0, 0, 0},
                               {"a", 1, -8, 0}, {"a", INT_MAX, 0, 0}, {"a", 1, 264, 0}};
   for (size_t i = 0; i < sizeof bad / sizeof *bad; i++)
     assert(regpool_make_plan(&bad[i], 1, 1, NULL, NULL) == REGPOOL_FAILED);
