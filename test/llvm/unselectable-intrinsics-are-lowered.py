@@ -1,7 +1,7 @@
 # RUN: %python %s %llvm_major %plugin | FileCheck %s
 # CHECK: selected: sm_90a
 # CHECK: lowered: {{.*}}sm_107a
-"""On every target, the plugin lowers the intrinsics exactly where this LLVM could not select them."""
+"""The plugin lowers the intrinsics on exactly those targets where LLVM cannot select them."""
 
 import json
 import os

@@ -10,7 +10,7 @@ from pathlib import Path
 import plans
 
 os.environ.update(CUTE_DSL_ARCH="sm_90a", CUTE_DSL_KEEP="cubin", CUTE_DSL_CACHE_DIR=os.getcwd())
-from cutlass import cute  # noqa: E402
+from cutlass import cute
 
 # At more than one CTA an SM, the DSL asks the GPU for its shared memory.
 requests = ("load:1:24 math:2 store:1:104", 1), ("producer:1:40 math:4", 1)

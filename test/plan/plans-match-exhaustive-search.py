@@ -49,7 +49,9 @@ def check(text, ctas, target):
     assert plan["entry_registers"] == min(entry, 255) and is_served(roles, counts, entry)
     assert plan["gains"] == (max(counts) > entry)
     assert plan["spare"] == sum(r[0] * (entry - c) for r, c in zip(roles, counts, strict=True))
-    for i, (role, (warpgroups, wanted, may_grow)) in enumerate(zip(plan["roles"], roles)):
+    for i, (role, (warpgroups, wanted, may_grow)) in enumerate(
+        zip(plan["roles"], roles, strict=True)
+    ):
         count = role["registers"]
         assert count in COUNTS and role["warpgroups"] == warpgroups
         assert count >= entry if role["direction"] == "inc" else count < entry
