@@ -1,0 +1,45 @@
+# The native half of the wheel: the library and the two commands, with no LLVM, and a copy of each
+# library that they need beyond libc. pyproject.toml drives this file.
+cmake_minimum_required(VERSION 3.21)
+project(regpool-wheel LANGUAGES C)
+
+if(NOT CMAKE_SYSTEM_NAME STREQUAL Linux)
+  message(FATAL_ERROR "regpool runs on Linux only.")
+endif()
+
+find_path(LIBELF_INCLUDE_DIR gelf.h PATH_SUFFIXES libelf)
+find_library(LIBELF_LIBRARY elf)
+find_path(JANSSON_INCLUDE_DIR jansson.h)
+find_library(JANSSON_LIBRARY jansson)
+if(NOT (LIBELF_INCLUDE_DIR AND LIBELF_LIBRARY AND JANSSON_INCLUDE_DIR AND JANSSON_LIBRARY))
+  message(FATAL_ERROR
+          "Building regpool needs the headers of libelf and Jansson. Install them with one of:\n"
+          "  apt-get install libelf-dev libjansson-dev\n"
+          "  dnf install elfutils-libelf-devel jansson-devel\n"
+          "  conda install -c conda-forge elfutils jansson\n"
+          "and name any unusual prefix in CMAKE_PREFIX_PATH.")
+endif()
+
+set(REGPOOL_LLVM_CONFIGS OFF CACHE STRING "")
+set(REGPOOL_TESTS OFF CACHE BOOL "")
+# A wheel holds no links.
+set(CMAKE_PLATFORM_NO_VERSIONED_SONAME ON)
+# RPATH, unlike RUNPATH, also serves the libraries that libelf needs in turn.
+set(CMAKE_INSTALL_RPATH "$ORIGIN/../lib")
+set(CMAKE_INSTALL_RPATH_USE_LINK_PATH OFF CACHE BOOL "")
+add_link_options(LINKER:--disable-new-dtags)
+add_subdirectory(../.. regpool EXCLUDE_FROM_ALL)
+
+install(TARGETS regpool regpool-ptxas DESTINATION bin COMPONENT wheel)
+install(TARGETS regpool-shared regpool-redirect DESTINATION lib COMPONENT wheel)
+install(DIRECTORY ../../pass/include/regpool DESTINATION include COMPONENT wheel)
+install(CODE [[
+  file(GET_RUNTIME_DEPENDENCIES LIBRARIES "$<TARGET_FILE:regpool-shared>"
+       RESOLVED_DEPENDENCIES_VAR needed
+       PRE_EXCLUDE_REGEXES "^ld-" "^ld64" "^lib(c|dl|m|pthread|rt)[.]")
+  foreach(library IN LISTS needed)
+    get_filename_component(name "${library}" NAME)
+    get_filename_component(real "${library}" REALPATH)
+    file(COPY_FILE "${real}" "$ENV{DESTDIR}${CMAKE_INSTALL_PREFIX}/lib/${name}")
+  endforeach()
+]] COMPONENT wheel)

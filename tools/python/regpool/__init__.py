@@ -1,0 +1,47 @@
+"""Make NVIDIA's setmaxnreg do what its author meant, or say why it cannot.
+
+`check`, `fix`, `tune` and `plan` are the C library's calls. `cute`, `triton` and `tilelang` apply
+them to each kernel that those languages compile; none is imported until its `enable` is called.
+"""
+
+from regpool import cute, tilelang, triton
+from regpool._calls import check, fix, tune, version
+from regpool._hook import Hook
+from regpool._plan import Plan, PlannedRole, WantedRole, plan
+from regpool._results import (
+    Candidate,
+    Kernel,
+    Message,
+    RegpoolError,
+    RegpoolWarning,
+    Repair,
+    Report,
+    Role,
+    Tuning,
+)
+from regpool._toolkit import find_ptxas
+
+__all__ = [
+    "Candidate",
+    "Hook",
+    "Kernel",
+    "Message",
+    "Plan",
+    "PlannedRole",
+    "RegpoolError",
+    "RegpoolWarning",
+    "Repair",
+    "Report",
+    "Role",
+    "Tuning",
+    "WantedRole",
+    "check",
+    "cute",
+    "find_ptxas",
+    "fix",
+    "plan",
+    "tilelang",
+    "triton",
+    "tune",
+    "version",
+]

@@ -1,0 +1,52 @@
+"""Turns a report into warnings that point at the user's line, and into an exception."""
+
+import sys
+import warnings
+from types import FrameType
+
+from regpool._results import Message, RegpoolError, RegpoolWarning, Report
+
+# What lies between a user's call and a hook.
+_PLUMBING = {
+    *("regpool", "cutlass", "triton", "tilelang", "tvm", "tvm_ffi", "torch"),
+    *("concurrent", "contextlib", "functools", "importlib", "threading"),
+    *("_frozen_importlib", "_frozen_importlib_external"),
+}
+
+
+def _users_frame() -> FrameType:
+    """A worker thread of a compiler has none, and gives its outermost frame."""
+    frame = sys._getframe()
+    while frame.f_back and str(frame.f_globals.get("__name__")).split(".")[0] in _PLUMBING:
+        frame = frame.f_back
+    return frame
+
+
+def users_line() -> str:
+    frame = _users_frame()
+    return f"{frame.f_code.co_filename}:{frame.f_lineno}"
+
+
+def warn(message: Message) -> None:
+    frame = _users_frame()
+    warnings.warn_explicit(
+        RegpoolWarning(message),
+        RegpoolWarning,
+        frame.f_code.co_filename,
+        frame.f_lineno,
+        frame.f_globals.get("__name__", "<unknown>"),
+        frame.f_globals.setdefault("__warningregistry__", {}),
+    )
+
+
+def warn_of(report: Report) -> None:
+    for kernel in report.kernels:
+        for message in kernel.edits + kernel.findings:
+            warn(message)
+
+
+def announce(report: Report) -> None:
+    """Where an error remains no edit is made, so none is told."""
+    if not report.ok:
+        raise RegpoolError("\n".join(map(str, report.findings)), report)
+    warn_of(report)

@@ -1,0 +1,179 @@
+"""What the calls return and raise: the library's JSON as plain, frozen objects."""
+
+import json
+from dataclasses import asdict, dataclass, fields
+from typing import Any, Literal
+
+
+@dataclass(frozen=True)
+class Message:
+    """A finding, or with the severity "note" an edit."""
+
+    code: str
+    severity: Literal["note", "warning", "error"]
+    message: str
+    file: str | None = None
+    line: int | None = None
+
+    def __str__(self) -> str:
+        # A name in angle brackets stands for text in memory, whose lines nobody can look up.
+        is_file = self.file and self.line and not self.file.startswith("<")
+        place = f"{self.file}:{self.line}: " if is_file else ""
+        return f"{place}{self.message} [{self.code}]"
+
+
+@dataclass(frozen=True)
+class Role:
+    """The warps that make the same requests, and their counts in order."""
+
+    warps: tuple[int, ...]
+    requests: tuple[int | None, ...]
+
+    def __str__(self) -> str:
+        counts = ">".join(str(count or "?") for count in self.requests) or "no request"
+        return f"{counts} ({count_of(len(self.warps), 'warp')})"
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """One split that `tune` assembled."""
+
+    split: str
+    rejected: str | None
+    spill_bytes: int | None
+    loop_spill_bytes: int | None
+    serialises_wgmma: bool | None
+    time: float | None
+
+
+@dataclass(frozen=True)
+class Tuning:
+    """The search for one kernel's counts."""
+
+    original: str
+    chosen: str
+    candidates: tuple[Candidate, ...]
+
+
+@dataclass(frozen=True)
+class Kernel:
+    """One kernel, after any edits. An unknown figure is None."""
+
+    name: str
+    target: str | None = None
+    sites: int = 0
+    threads: int | None = None
+    entry_registers: int | None = None
+    proven: bool = False
+    lost: bool | None = None
+    roles: tuple[Role, ...] = ()
+    findings: tuple[Message, ...] = ()
+    edits: tuple[Message, ...] = ()
+    tuning: Tuning | None = None
+
+    @property
+    def status(self) -> str:
+        """A few words on how it stands."""
+        parts = [f"repaired ({codes_of(self.edits)})"] if self.edits else []
+        parts += [codes_of(self.findings)] if self.findings else []
+        return "; ".join(parts) or ("ok" if self.sites else "no requests")
+
+    def __str__(self) -> str:
+        lines = [f"{self.name}{f' for {self.target}' if self.target else ''}: {self.status}"]
+        if self.sites and self.roles:
+            entry = f"entry {self.entry_registers}; " if self.entry_registers else ""
+            lines.append(f"  {entry}roles {', '.join(map(str, self.roles))}")
+        lines += [f"  {each.severity}: {each}" for each in self.edits + self.findings]
+        return "\n".join(lines)
+
+
+@dataclass(frozen=True)
+class Report:
+    """The result of `check`."""
+
+    kernels: tuple[Kernel, ...]
+
+    @property
+    def findings(self) -> tuple[Message, ...]:
+        return tuple(each for kernel in self.kernels for each in kernel.findings)
+
+    @property
+    def edits(self) -> tuple[Message, ...]:
+        return tuple(each for kernel in self.kernels for each in kernel.edits)
+
+    @property
+    def errors(self) -> tuple[Message, ...]:
+        return tuple(each for each in self.findings if each.severity == "error")
+
+    @property
+    def ok(self) -> bool:
+        """Whether no error remains."""
+        return not self.errors
+
+    def __str__(self) -> str:
+        return "\n".join(map(str, self.kernels)) or "no kernels"
+
+
+@dataclass(frozen=True, repr=False)
+class Repair(Report):
+    """The result of `fix` and `tune`. Only `tune` gives a table."""
+
+    ptx: str
+    table: str = ""
+
+    def __repr__(self) -> str:
+        return f"Repair(kernels={self.kernels!r}, ptx=<{len(self.ptx)} characters>)"
+
+    def __str__(self) -> str:
+        return f"{super().__str__()}\n{self.table}".rstrip()
+
+
+class RegpoolWarning(UserWarning):
+    """A finding or an edit, which `detail` holds."""
+
+    def __init__(self, detail: Message) -> None:
+        super().__init__(detail)
+        self.detail = detail
+
+
+class RegpoolError(Exception):
+    """An error that remains, with its `report`; or, with none, a call that gave no result."""
+
+    def __init__(self, text: str, report: Report | None = None) -> None:
+        super().__init__(text)
+        self.report = report
+
+
+def count_of(count: int, noun: str) -> str:
+    return f"{count} {noun}{'' if count == 1 else 's'}"
+
+
+def codes_of(messages: tuple[Message, ...]) -> str:
+    return ", ".join(dict.fromkeys(each.code for each in messages))
+
+
+def known_fields(kind: Any, members: dict[str, Any]) -> dict[str, Any]:
+    """The members that a dataclass has a field for; the library may add others."""
+    return {each.name: members.get(each.name, each.default) for each in fields(kind)}
+
+
+def read_kernel(members: dict[str, Any]) -> Kernel:
+    values = known_fields(Kernel, members)
+    values["roles"] = tuple(Role(tuple(r["warps"]), tuple(r["requests"])) for r in values["roles"])
+    for key in "findings", "edits":
+        values[key] = tuple(Message(**known_fields(Message, each)) for each in values[key])
+    if tuning := values["tuning"]:
+        candidates = (
+            Candidate(*(each.get(field.name) for field in fields(Candidate)))
+            for each in tuning["candidates"]
+        )
+        values["tuning"] = Tuning(tuning["original"], tuning["chosen"], tuple(candidates))
+    return Kernel(**values)
+
+
+def read_report(text: str | bytes) -> Report:
+    return Report(tuple(map(read_kernel, json.loads(text)["kernels"])))
+
+
+def write_report(report: Report) -> str:
+    return json.dumps({"kernels": [asdict(kernel) for kernel in report.kernels]})

@@ -1,0 +1,102 @@
+"""Takes what a language has just built through the library, in a hook's mode."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from regpool import _library, _toolkit
+from regpool._hook import Hook
+from regpool._results import Kernel, Message, RegpoolError, Report
+
+
+@dataclass(frozen=True)
+class Build:
+    name: str  # for messages about the whole of it
+    ptx: str
+    cubin: bytes | None  # None if the language's assembler refused
+    assemble: Callable[[str], bytes]  # other PTX, with the language's own flags
+    find_ptxas: Callable[[str], str] = _toolkit.ptxas_for
+
+
+class Verdict(NamedTuple):
+    report: Report
+    ptx: str
+    cubin: bytes | None
+
+
+def unchecked(hook: Hook, name: str, cause: object) -> Report:
+    """Only `warn` lets a kernel pass that could not be looked at."""
+    text = f"'{name}' was not checked by regpool: {cause}"
+    message = Message("unverified", "warning" if hook.mode == "warn" else "error", text)
+    return Report((Kernel(name, findings=(message,)),))
+
+
+def _label(hook: Hook) -> str:
+    return f"<PTX from {hook.language.title}>"
+
+
+def _check(hook: Hook, build: Build) -> Report:
+    options = f"{hook.options};{'warn' if hook.mode == 'warn' else 'check'}".lstrip(";")
+    ptx = _library.encode(build.ptx)
+    if build.cubin is not None:
+        return _library.on_cubin(_label(hook), build.cubin, ptx, options)
+    try:
+        ptxas = build.find_ptxas(build.ptx)
+    except RegpoolError:
+        ptxas = _library.NO_PTXAS
+    return _library.on_ptx("check_ptx", _label(hook), ptx, options, ptxas)
+
+
+def _confirm(repair: Report, built: Report) -> Report:
+    """The repair's account, and whatever else the real assembler's result shows."""
+    outcomes = {kernel.name: kernel for kernel in built.kernels}
+    kernels = []
+    for kernel in repair.kernels:
+        outcome = outcomes.get(kernel.name, kernel)
+        told = {(each.code, each.severity) for each in kernel.findings}
+        news = tuple(each for each in outcome.findings if (each.code, each.severity) not in told)
+        kernels.append(replace(kernel, lost=outcome.lost, findings=kernel.findings + news))
+    return Report(tuple(kernels))
+
+
+def _repair(hook: Hook, build: Build, found: Report) -> Verdict | None:
+    job = "fix_ptx", _label(hook), _library.encode(build.ptx), hook.options
+    # Options such as `auto` edit healthy kernels, which a rehearsal shows without running ptxas.
+    # It would also add bounds to a kernel that has just kept its requests without them.
+    if not found.findings:
+        rehearsal = _library.on_ptx(*job, _library.NO_PTXAS)
+        if all(edit.code == "added-bounds" for edit in rehearsal.edits):
+            return None
+    repair = _library.on_ptx(*job, build.find_ptxas(build.ptx))
+    if not repair.ok:
+        return Verdict(Report(repair.kernels), build.ptx, build.cubin)
+    if not repair.edits:
+        return None
+    cubin = build.assemble(repair.ptx)
+    built = _check(hook, replace(build, ptx=repair.ptx, cubin=cubin))
+    return Verdict(_confirm(repair, built), repair.ptx, cubin)
+
+
+def _explain_unrepaired(found: Report, cause: RegpoolError) -> Report:
+    def explain(kernel: Kernel) -> Kernel:
+        note = Message("unverified", "warning", f"'{kernel.name}' was not repaired: {cause}")
+        is_concerned = kernel.findings or (kernel.sites and not found.findings)
+        return replace(kernel, findings=(*kernel.findings, note)) if is_concerned else kernel
+
+    return Report(tuple(map(explain, found.kernels)))
+
+
+def review(hook: Hook, build: Build) -> Verdict:
+    """The caller delivers the report, and goes on with the verdict's PTX and cubin."""
+    try:
+        found = Report(_check(hook, build).kernels)
+    except RegpoolError as error:
+        has_requests = "setmaxnreg" in build.ptx
+        found = unchecked(hook, build.name, error) if has_requests else Report(())
+        return Verdict(found, build.ptx, build.cubin)
+    try:
+        if hook.mode == "fix" and (verdict := _repair(hook, build, found)):
+            return verdict
+    except RegpoolError as error:
+        found = _explain_unrepaired(found, error)
+    return Verdict(found, build.ptx, build.cubin)

@@ -1,0 +1,121 @@
+"""Keeps TileLang's caches from skipping a check, or from bringing back an unrepaired binary.
+
+Their keys are salted, and each kernel's report is recorded beside them. A cached kernel is taken
+only with its record, and a repaired one only if it holds the repaired binary: TileLang's worker
+processes, which have no hook, fill the cache under the keys that they are given.
+"""
+
+import base64
+import contextlib
+import contextvars
+import gc
+import hashlib
+import importlib
+import inspect
+import json
+import os
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from regpool._hook import Hook, Language, salted
+from regpool._results import Report, read_report, write_report
+
+_notes: contextvars.ContextVar[list[tuple[str, str]]] = contextvars.ContextVar("notes")
+
+
+def note(report: Report, binary: bytes | None) -> None:
+    """Add to the record of the kernel that is being compiled."""
+    repaired = binary if binary and report.edits else b""
+    _notes.get([]).append((write_report(report), base64.b64encode(repaired).decode()))
+
+
+def _environment() -> Any:
+    return importlib.import_module("tilelang").env
+
+
+def _record_path(hook: Hook, kernel: Any, program: Any) -> Path:
+    settings = sorted(map(str, (kernel.pass_configs or {}).items())), kernel.compile_flags or None
+    release = importlib.import_module("tilelang").__version__
+    parts = program.script(show_meta=True), str(kernel.target), kernel.execution_backend, settings
+    key = hashlib.sha256(repr((hook.salt(), release, parts)).encode()).hexdigest()
+    return Path(_environment().TILELANG_CACHE_DIR, "regpool", key + ".json")
+
+
+def _compile(hook: Hook, original: Any, kernel: Any, program: Any, *rest: Any) -> Any:
+    if kernel.target.kind.name != "cuda" or not _environment().is_cache_enabled():
+        return original(kernel, program, *rest)
+    path = _record_path(hook, kernel, program)
+    token = _notes.set([])
+    try:
+        adapter, notes = original(kernel, program, *rest), _notes.get()
+    finally:
+        _notes.reset(token)
+    # Without its record the kernel is merely compiled again.
+    with contextlib.suppress(OSError):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=path.parent) as directory:
+            Path(directory, path.name).write_text(json.dumps(notes))
+            os.replace(Path(directory, path.name), path)
+    return adapter
+
+
+def _recall(record: Path, library: str) -> list[Report] | None:
+    try:
+        notes = json.loads(record.read_text())
+        for _, repaired in notes:
+            if repaired and base64.b64decode(repaired) not in Path(library).read_bytes():
+                return None
+        return [read_report(report) for report, _ in notes]
+    except (OSError, ValueError):
+        return None
+
+
+def _load(hook: Hook, original: Any, kind: Any, *rest: Any, **named: Any) -> Any:
+    given = inspect.signature(original).bind(kind, *rest, **named).arguments
+    kernel = original(kind, *rest, **named)
+    if kernel.target.kind.name != "cuda":
+        return kernel
+    reports = _recall(_record_path(hook, kernel, given["func"]), given["kernel_lib_path"])
+    if reports is None:
+        wanted = inspect.signature(kind).parameters
+        return kind(**{name: value for name, value in given.items() if name in wanted})
+    for report in reports:
+        hook.deliver(report)
+    return kernel
+
+
+def _salt_base_key(hook: Hook, original: Any) -> dict[str, Any]:
+    return {**original(), "regpool": hook.salt()}
+
+
+def _bypass(*_: object) -> None:
+    """The cache of bare binaries is only asked for kernels that the other caches lack."""
+
+
+def install(language: Language) -> None:
+    load = importlib.import_module
+    kernel = load("tilelang.jit.kernel").JITKernel
+    language.wrap(kernel, "_compile_and_create_adapter", _compile)
+    language.wrap(kernel, "from_database", _load)
+    language.wrap(load("tilelang.cache.kernel_cache").KernelCache, "_get_base_key", _salt_base_key)
+    language.wrap(load("tilelang.autotuner.tuner").AutoTuner, "generate_cache_key", salted)
+    binaries = load("tilelang.cache.cuda_binary_cache").CUDABinaryCache
+    language.replace(binaries, "load", _bypass)
+    language.replace(binaries, "save", _bypass)
+
+
+def forget() -> None:
+    """Each `@tilelang.jit` function has caches in memory, and nothing lists those functions."""
+    load = importlib.import_module
+    tuner = load("tilelang.autotuner.tuner")
+    tuner.AutoTuner._memory_cache.clear()
+    kinds = (
+        load("tilelang.jit").JITImpl,
+        load("tilelang.cache.kernel_cache").KernelCache,
+        tuner.AutoTuneImpl,
+    )
+    for holder in gc.get_objects():
+        if issubclass(type(holder), kinds):
+            for name in "_kernel_cache", "_call_form_cache", "_tuner_cache", "_memory_cache":
+                getattr(holder, name, {}).clear()

@@ -1,0 +1,106 @@
+"""Finding ptxas, also in NVIDIA's Python packages, where the C library does not look."""
+
+import ctypes
+import functools
+import os
+import re
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from regpool._library import encode
+from regpool._results import RegpoolError
+
+
+def _programs(directories: Sequence[str | Path]) -> Iterator[str]:
+    for directory in directories:
+        path = os.path.join(directory, "ptxas")
+        is_wrapper = os.path.basename(os.path.realpath(path)) == "regpool-ptxas"
+        if os.path.isfile(path) and os.access(path, os.X_OK) and not is_wrapper:
+            yield path
+
+
+def in_toolkits() -> Iterator[str]:
+    """In the order of the C library's own search."""
+    homes = os.environ.get("CUDA_HOME"), os.environ.get("CUDA_PATH"), "/usr/local/cuda"
+    return _programs([*os.get_exec_path(), *(Path(home, "bin") for home in homes if home)])
+
+
+def in_packages() -> Iterator[str]:
+    """nvidia-cuda-nvcc installs to nvidia/cu13, and nvidia-cuda-nvcc-cu12 to nvidia/cuda_nvcc."""
+    for root in sys.path:
+        packages = Path(root, "nvidia")
+        newest_first = sorted(packages.glob("cu[0-9]*/bin"), reverse=True)
+        yield from _programs([*newest_first, packages / "cuda_nvcc" / "bin"])
+
+
+def _candidates() -> list[str]:
+    named = os.environ.get("REGPOOL_PTXAS")
+    return [named] if named else [*in_toolkits(), *in_packages()]
+
+
+def find_ptxas() -> str | None:
+    """The ptxas that regpool uses: $REGPOOL_PTXAS, else a toolkit's, else a Python package's."""
+    return next(iter(_candidates()), None)
+
+
+def assemble(command: Sequence[str], ptx: str) -> bytes:
+    """Run ptxas or nvcc on PTX, and return what it writes."""
+    with tempfile.TemporaryDirectory(prefix="regpool-") as directory:
+        source, output = Path(directory, "kernel.ptx"), Path(directory, "kernel.out")
+        source.write_bytes(encode(ptx))
+        try:
+            run = subprocess.run([*command, source, "-o", output], capture_output=True, check=False)
+        except OSError as error:
+            raise RegpoolError(f"cannot run {command[0]}: {error.strerror}") from None
+        if run.returncode or not output.exists():
+            log = (run.stdout + run.stderr).decode(errors="replace").strip()
+            raise RegpoolError(f"{command[0]} failed: {log}")
+        return output.read_bytes()
+
+
+def target_of(ptx: str) -> str:
+    found = re.search(r"^\s*\.target\s+(\w+)", ptx, re.MULTILINE)
+    return found[1] if found else ""
+
+
+def _driver_major() -> int | None:
+    version = ctypes.c_int()
+    try:
+        failed = ctypes.CDLL("libcuda.so.1").cuDriverGetVersion(ctypes.byref(version))
+    except OSError:
+        return None
+    return None if failed else version.value // 1000
+
+
+@functools.cache
+def _objection(ptxas: str, version: str, target: str) -> str | None:
+    try:
+        empty = f"{version}\n.target {target}\n.address_size 64\n"
+        assemble([ptxas, f"--gpu-name={target}"], empty)
+    except RegpoolError as error:
+        return str(error)
+    banner = subprocess.run([ptxas, "--version"], capture_output=True, check=False).stdout
+    release, driver = re.search(rb"release (\d+)", banner), _driver_major()
+    if release and driver and int(release[1]) > driver:
+        return (
+            f"{ptxas} is of CUDA {int(release[1])}, whose cubins a driver of {driver} cannot load"
+        )
+    return None
+
+
+def ptxas_for(ptx: str) -> str:
+    """The first ptxas that knows the version and target of this PTX, and suits the driver."""
+    version = re.search(r"^\s*\.version\s+[\d.]+", ptx, re.MULTILINE)
+    objections = []
+    for ptxas in dict.fromkeys(_candidates()):
+        objection = _objection(ptxas, version[0] if version else "", target_of(ptx))
+        if not objection:
+            return ptxas
+        objections.append(objection)
+    raise RegpoolError(
+        f"no usable ptxas was found{''.join(f' ({each})' for each in objections)}; install a CUDA "
+        "toolkit, or the package nvidia-cuda-nvcc (nvidia-cuda-nvcc-cu12 for a driver of CUDA 12)"
+    )

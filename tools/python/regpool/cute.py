@@ -1,0 +1,275 @@
+"""Check, and in `fix` mode repair, each kernel that CuTe DSL compiles.
+
+The DSL's public hook runs before compilation, and sees neither PTX nor cubin. So this wraps the
+call that runs the DSL's pass pipeline, and has the pipeline dump both. A repaired cubin replaces
+the array that the host code gives to the driver, before that code is compiled, cached or exported.
+The report rides on the module as an attribute, and so comes back from either of the DSL's caches.
+"""
+
+import contextvars
+import importlib
+import re
+import shlex
+import shutil
+import tempfile
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from regpool import _library, _toolkit
+from regpool._hook import Hook, Language, Mode, salted
+from regpool._results import Kernel, Message, RegpoolError, Report, read_report, write_report
+from regpool._review import Build, Verdict, review, unchecked
+
+__all__ = ["disable", "enable"]
+
+_PASS = "cute-to-nvvm{"
+_REPORT = "regpool.report"
+# With these ptxas ignores the requests and the bounds, and so accepts any kernel.
+_LENIENT = "--compile-only --maxrregcount=255 --override-directive-values"
+
+# The DSL captures stderr while it compiles, and calls any exception an internal error. Reports
+# wait here until it has finished.
+_pending: contextvars.ContextVar[list[Report]] = contextvars.ContextVar("pending")
+
+
+def enable(mode: Mode = "warn", **options: object) -> Hook:
+    """Check each kernel that CuTe DSL compiles from now on, or within a `with`.
+
+    "warn" changes nothing, and raises only for a kernel that would hang or fault. "error" raises
+    for any error. "fix" repairs, with a warning for each edit. The options are the tool's.
+    """
+    return _LANGUAGE.add(mode, options)
+
+
+def disable() -> None:
+    """End every `enable`."""
+    _LANGUAGE.remove()
+
+
+def _ir() -> Any:
+    return importlib.import_module("cutlass._mlir.ir")
+
+
+def _option(pipeline: str, name: str) -> str | None:
+    values = re.findall(rf"[{{\s]{name}=(?:'([^']*)'|([^\s}}]*))", pipeline)
+    return "".join(values[-1]) if values else None
+
+
+def _with_option(pipeline: str, name: str, value: str) -> str:
+    rest = re.sub(rf"(?<=[{{\s]){name}=(?:'[^']*'|[^\s}}]*)", "", pipeline)
+    return rest.replace(_PASS, f"{_PASS}{name}='{value}' ")
+
+
+def _assemble(pipeline: str, ptx: str) -> bytes:
+    command = [_toolkit.ptxas_for(ptx), f"--gpu-name={_option(pipeline, 'cubin-chip')}"]
+    command.append(f"--opt-level={_option(pipeline, 'opt-level') or 3}")
+    if _option(pipeline, "preserve-line-info") == "true":
+        command.append("--generate-line-info")
+    if _option(pipeline, "rdc") == "true":
+        command.append("--compile-only")
+    return _toolkit.assemble(command + shlex.split(_option(pipeline, "ptx-options") or ""), ptx)
+
+
+def _operations(module: Any, name: str) -> list[Any]:
+    return [each.operation for each in module.body.operations if each.operation.name == name]
+
+
+def _embed(module: Any, cubin: bytes) -> None:
+    """The DSL embeds a fatbin of one cubin. The driver takes a bare cubin just as well."""
+    ir = _ir()
+    images = [
+        each
+        for each in _operations(module, "llvm.mlir.global")
+        if each.attributes["sym_name"].value.endswith("_binary")
+        and "value" in each.attributes
+        and b"\x7fELF" in ir.StringAttr(each.attributes["value"]).value_bytes
+    ]
+    if len(images) != 1:
+        raise RegpoolError(f"its host code holds {len(images)} binaries, and not one")
+    images[0].attributes["value"] = ir.StringAttr.get(cubin)
+    array = ir.Type.parse(f"!llvm.array<{len(cubin)} x i8>")
+    images[0].attributes["global_type"] = ir.TypeAttr.get(array)
+
+
+def _restore(module: Any, copy: Any) -> None:
+    """The DSL holds on to `module`, so it is refilled in place."""
+    for operation in list(module.body.operations):
+        operation.erase()
+    for operation in list(copy.regions[0].blocks[0].operations):
+        module.body.append(operation)
+    for name in list(module.operation.attributes):
+        del module.operation.attributes[name]
+    for name in copy.attributes:
+        module.operation.attributes[name] = copy.attributes[name]
+
+
+def _add_remedy(finding: Message) -> Message:
+    """Say in the DSL's words what the library says in those of PTX."""
+    bound = re.search(r"help: add \.minnctapersm (\d+)", finding.message)
+    if not bound:
+        return finding
+    remedy = f"help: pass min_blocks_per_mp={bound[1]} to launch(), or use regpool's mode 'fix'"
+    return replace(finding, message=finding.message[: bound.start()] + remedy)
+
+
+def _add_remedies(report: Report) -> Report:
+    def add(kernel: Kernel) -> Kernel:
+        return replace(kernel, findings=tuple(map(_add_remedy, kernel.findings)))
+
+    return Report(tuple(map(add, report.kernels)))
+
+
+class _Dumps:
+    """The PTX and the cubin that one run of the pipeline writes."""
+
+    def __init__(self, directory: str, pipeline: str) -> None:
+        self._directory = Path(directory)
+        self._users = {kind: _option(pipeline, f"dump-{kind}-path") for kind in ("ptx", "cubin")}
+        for kind in self._users:
+            pipeline = _with_option(pipeline, f"dump-{kind}-path", f"{directory}/dump")
+        self.pipeline = pipeline
+
+    def path(self, kind: str) -> Path | None:
+        return next(self._directory.glob(f"dump*.{kind}"), None)
+
+    def overwrite(self, verdict: Verdict) -> None:
+        for kind, data in ("ptx", _library.encode(verdict.ptx)), ("cubin", verdict.cubin):
+            if (path := self.path(kind)) and data:
+                path.write_bytes(data)
+
+    def hand_over(self) -> None:
+        """Put them where the user asked, which is where `__ptx__` and `__cubin__` come from."""
+        for kind, stem in self._users.items():
+            if stem and (path := self.path(kind)):
+                shutil.copyfile(path, stem + path.name.removeprefix("dump"))
+
+
+def _compile_and_review(
+    hook: Hook, run: Callable[[str], Any], module: Any, dumps: _Dumps, reports: list[Report]
+) -> Any:
+    name = _name_of(module)
+    copy = module.operation.clone(ip=False) if hook.mode == "fix" else None
+    result = failure = None
+    try:
+        result = run(dumps.pipeline)
+    except Exception as error:
+        failure = error
+    ptx_path, cubin_path = dumps.path("ptx"), dumps.path("cubin")
+    if not ptx_path or not (failure or cubin_path):
+        if failure:
+            raise failure
+        reports.append(unchecked(hook, name, "the DSL wrote no PTX or no cubin"))
+        return result
+
+    ptx = _library.decode(ptx_path.read_bytes()).rstrip("\0")
+    cubin = cubin_path.read_bytes() if cubin_path and not failure else None
+    verdict = review(hook, Build(name, ptx, cubin, lambda new: _assemble(dumps.pipeline, new)))
+    report = _add_remedies(verdict.report)
+    if report.ok and verdict.cubin and verdict.cubin is not cubin:
+        if failure:
+            # Only the host code is wanted of this second run.
+            _restore(module, copy)
+            result, failure = run(_with_option(dumps.pipeline, "ptx-options", _LENIENT)), None
+        _embed(module, verdict.cubin)
+        dumps.overwrite(verdict)
+    reports.append(report)
+    if failure:
+        raise failure
+    if not report.ok:
+        raise RegpoolError("the kernel must not reach the DSL's caches")
+    module.operation.attributes[_REPORT] = _ir().StringAttr.get(write_report(report))
+    return result
+
+
+def _name_of(module: Any) -> str:
+    functions = _operations(module, "func.func")
+    return str(functions[0].attributes["sym_name"].value) if functions else "a CuTe DSL function"
+
+
+def _compile(
+    hook: Hook, original: Any, compiler: Any, module: Any, pipeline: str, *rest: Any, **named: Any
+) -> Any:
+    def run(changed: str) -> Any:
+        return original(compiler, module, changed, *rest, **named)
+
+    reports = _pending.get(None)
+    devices = [
+        m for m in _operations(module, "gpu.module") if len(m.regions[0].blocks[0].operations)
+    ]
+    if reports is None or not devices:
+        return run(pipeline)
+    if _PASS not in pipeline or len(devices) > 1:
+        cause = "it has several GPU modules" if _PASS in pipeline else "it has a custom pipeline"
+        reports.append(unchecked(hook, _name_of(module), cause))
+        if not reports[-1].ok:
+            raise RegpoolError(cause)
+        return run(pipeline)
+    with tempfile.TemporaryDirectory(prefix="regpool-") as directory:
+        dumps = _Dumps(directory, pipeline)
+        try:
+            return _compile_and_review(hook, run, module, dumps, reports)
+        finally:
+            dumps.hand_over()
+
+
+def _compile_and_cache(
+    hook: Hook, original: Any, dsl: Any, module: Any, key: Any, *rest: Any, **named: Any
+) -> Any:
+    reports: list[Report] = []
+    token = _pending.set(reports)
+    result = failure = None
+    try:
+        result = original(dsl, module, key, *rest, **named)
+    except Exception as error:
+        failure = error
+    finally:
+        _pending.reset(token)
+    for report in reports:
+        hook.deliver(report)
+    if failure:
+        raise failure
+    hook.replayed.add(key)
+    return result
+
+
+def _look_up(hook: Hook, original: Any, cache: Any, key: Any) -> Any:
+    """What the DSL reads from disk passes through its cache in memory too."""
+    function = original(cache, key)
+    module = getattr(function, "ir_module", None)
+    if key not in hook.replayed and module is not None and _REPORT in module.operation.attributes:
+        hook.deliver(read_report(module.operation.attributes[_REPORT].value))
+        hook.replayed.add(key)
+    return function
+
+
+def _generate(hook: Hook, original: Any, dsl: Any, *rest: Any, **named: Any) -> Any:
+    """`cute.compile_to` hands the traced module to a compiler that has no pipeline to wrap."""
+    if not named.get("compile_to_precompiled_mlir"):
+        return original(dsl, *rest, **named)
+    missed = []
+
+    def note(_: Any, module: Any, name: str) -> None:
+        if re.search("setmaxregister|setmaxnreg", str(module)):
+            missed.append(name)
+
+    with dsl.trace_finalize_hooks(note):
+        result = original(dsl, *rest, **named)
+    for name in missed:
+        hook.deliver(unchecked(hook, name, "it is not built by cute.compile or by a call"))
+    return result
+
+
+def _install() -> None:
+    dsl = importlib.import_module("cutlass.base_dsl.dsl").BaseDSL
+    compiler = importlib.import_module("cutlass.base_dsl.compiler").Compiler
+    cache = importlib.import_module("cutlass.base_dsl.cache_helpers").JitCacheDict
+    _LANGUAGE.wrap(dsl, "generate_mlir", _generate)
+    _LANGUAGE.wrap(dsl, "get_module_hash", salted)
+    _LANGUAGE.wrap(dsl, "compile_and_cache", _compile_and_cache)
+    _LANGUAGE.wrap(compiler, "compile", _compile)
+    _LANGUAGE.wrap(cache, "get", _look_up)
+
+
+_LANGUAGE = Language("CuTe DSL", "cutlass", ("4.6", "5"), _install)
