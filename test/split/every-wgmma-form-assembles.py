@@ -1,6 +1,7 @@
 # RUN: %python %s %t
-"""Every form, at its widest N and the largest entry count that refuses it, assembles with no spill
-and no serialised wgmma. The releases of ptxas from 12.9 on take turns, so that each sees each type."""
+"""Every form, at its widest N and the largest entry count that refuses it, assembles with no
+spill and no serialised wgmma. The releases of ptxas from 12.9 on take turns, so that each sees
+each type."""
 
 import os
 import pathlib

@@ -2,7 +2,6 @@
 
 import dataclasses
 import itertools
-import re
 import subprocess
 
 WARPGROUP = 128
