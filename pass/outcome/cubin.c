@@ -1,7 +1,8 @@
 // NVIDIA documents none of this format, so the tests compare what is read here with nvdisasm.
 //
 // Requests survive only in a whole program, and there ptxas puts a copy of each function that a
-// kernel calls in the kernel's own section. Scanning that section therefore finds them all.
+// kernel calls in the kernel's own section. Scanning that section therefore finds them all. The
+// attribute EIATTR_REG_RECONFIG is no guide to where to look, since ptxas 12.4 does not write it.
 #include "outcome/cubin.h"
 
 #include "outcome/elf_file.h"
@@ -29,9 +30,9 @@ enum {
   EIATTR_MAX_THREADS = 0x05, // x, y and z, 32 bits each
   EIATTR_REQNTID = 0x10,
   EIATTR_REGCOUNT = 0x2f, // a symbol's index and its count, 32 bits each
-  EIATTR_REG_RECONFIG = 0x54,
   COMPAT_SPECIFIC = 0x09,
 
+  FIRST_SM = 90, // earlier ones may use the opcode otherwise
   INSTRUCTION_BYTES = 16,
   OPCODE_MASK = 0xfff,
   USETMAXREG = 0x9c8,
@@ -67,6 +68,7 @@ static void read_requests(rp_arena *arena, const Elf_Data *code, rp_outcome *out
               (rp_request){(instruction[MODE_BYTE] & MODE_MASK) != MODE_DEALLOC,
                            (int)(rp_little_endian(instruction + COUNT_BYTE, 2) & COUNT_MASK)});
   }
+  outcome->keeps_requests = outcome->requests.count > 0;
 }
 
 // With very many sections, a symbol's section is in a table of its own.
@@ -89,12 +91,16 @@ static bool read_symbols(reader *r, Elf_Scn *section, const GElf_Shdr *header) {
     if (symbol.st_shndx != SHN_XINDEX)
       index = symbol.st_shndx;
     const char *name = elf_strptr(r->elf, header->sh_link, symbol.st_name);
-    if (!name)
+    const Elf_Data *code = rp_section_bytes(elf_getscn(r->elf, index));
+    if (!name || !code)
       return false;
+    rp_outcome outcome = {.kernel = rp_copy(r->arena, name, strlen(name))};
+    if (r->sm >= FIRST_SM)
+      read_requests(r->arena, code, &outcome);
     rp_outcomes *outcomes = &r->cubin->outcomes;
     rp_map_set(r->arena, &r->by_symbol, (uint64_t)i, outcomes->count);
     rp_map_set(r->arena, &r->by_section, index, outcomes->count);
-    RP_PUSH(r->arena, *outcomes, (rp_outcome){.kernel = rp_copy(r->arena, name, strlen(name))});
+    RP_PUSH(r->arena, *outcomes, outcome);
     RP_PUSH(r->arena, r->cubin->bounds, (rp_bounds){0});
   }
   return symbols != NULL;
@@ -107,31 +113,23 @@ static void read_size(const unsigned char *value, int size[3]) {
   }
 }
 
-static bool read_attribute(reader *r, const GElf_Shdr *header, attribute a) {
+static void read_attribute(reader *r, const GElf_Shdr *header, attribute a) {
   if (header->sh_type == SECTION_COMPAT) {
     r->is_specific |= a.kind == COMPAT_SPECIFIC && a.size && a.value[0];
-    return true;
+    return;
   }
   bool is_count = a.kind == EIATTR_REGCOUNT && a.size == 8;
   int kernel = is_count ? rp_map_get(&r->by_symbol, rp_little_endian(a.value, 4))
                         : rp_map_get(&r->by_section, header->sh_info);
   if (kernel < 0)
-    return true;
-  rp_outcome *outcome = &r->cubin->outcomes.at[kernel];
+    return;
   if (is_count) {
-    outcome->entry = (int)rp_little_endian(a.value + 4, 2);
+    r->cubin->outcomes.at[kernel].entry = (int)rp_little_endian(a.value + 4, 2);
   } else if (a.kind == EIATTR_MAX_THREADS && a.size == 12) {
     read_size(a.value, r->cubin->bounds.at[kernel].max_threads);
   } else if (a.kind == EIATTR_REQNTID && a.size == 12) {
     read_size(a.value, r->cubin->bounds.at[kernel].required_threads);
-  } else if (a.kind == EIATTR_REG_RECONFIG && !outcome->keeps_requests) {
-    const Elf_Data *code = rp_section_bytes(elf_getscn(r->elf, header->sh_info));
-    if (!code)
-      return false;
-    outcome->keeps_requests = true;
-    read_requests(r->arena, code, outcome);
   }
-  return true;
 }
 
 static bool read_attributes(reader *r, Elf_Scn *section, const GElf_Shdr *header) {
@@ -146,8 +144,9 @@ static bool read_attributes(reader *r, Elf_Scn *section, const GElf_Shdr *header
       a = (attribute){a.kind, bytes + ATTRIBUTE_BYTES, rp_little_endian(a.value, 2)};
       at += a.size;
     }
-    if (at > data->d_size || !read_attribute(r, header, a))
+    if (at > data->d_size)
       return false;
+    read_attribute(r, header, a);
   }
   return true;
 }
@@ -220,10 +219,6 @@ static bool is_for_family(const reader *r) {
 static bool read_build(reader *r, const GElf_Ehdr *header) {
   static const char *const dropping_flags[] = {"-g", "-c", "-Ofc max"};
   rp_cubin *cubin = r->cubin;
-  bool is_new = header->e_ident[EI_ABIVERSION] >= NEW_ABI;
-  r->sm = (int)(header->e_flags >> (is_new ? 8 : 0) & 0xff);
-  r->source_sm = is_new ? r->sm : (int)(header->e_flags >> 16 & 0xff);
-  r->is_specific = header->e_flags & (is_new ? NEW_FLAG_SPECIFIC : OLD_FLAG_SPECIFIC);
   cubin->dropping_flag = header->e_type == ET_REL ? "-c" : NULL;
   rp_append(&r->flags, " ");
   if (read_sections(r, SECTION_COMPAT, read_attributes) < 0 ||
@@ -246,6 +241,10 @@ static const char *read_file(void *context) {
     return "it is not an ELF file";
   if (header.e_machine != MACHINE_CUDA)
     return "it is not for an NVIDIA GPU";
+  bool is_new = header.e_ident[EI_ABIVERSION] >= NEW_ABI;
+  r->sm = (int)(header.e_flags >> (is_new ? 8 : 0) & 0xff);
+  r->source_sm = is_new ? r->sm : (int)(header.e_flags >> 16 & 0xff);
+  r->is_specific = header.e_flags & (is_new ? NEW_FLAG_SPECIFIC : OLD_FLAG_SPECIFIC);
   if (read_sections(r, SHT_SYMTAB, read_symbols) != 1 ||
       read_sections(r, SECTION_INFO, read_attributes) < 0 ||
       (r->wants_build && !read_build(r, &header)))

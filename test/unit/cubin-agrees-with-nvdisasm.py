@@ -1,12 +1,14 @@
-# RUN: rm -rf %t && mkdir %t && cd %t
-# RUN: %cc %S/Inputs/outcomes.c %internals -o outcomes && %python %s
-"""Every count in both directions, in kernels and in the functions that they call."""
+# RUN: rm -rf %t && mkdir %t && cd %t && env PYTHONPATH=%root/tools/bench %python %s
+"""Every count in both directions, in kernels and their callees, for every target and ptxas."""
 
+import json
+import os
 import re
 import subprocess
 from pathlib import Path
 
-TARGETS = {"sm_90a": "8.0", "sm_100a": "8.6", "sm_100f": "8.8", "sm_110a": "9.0", "sm_120a": "8.7"}
+from disassembly import read_with_nvdisasm, read_with_regpool
+
 WORK = "st.volatile.shared.u32 [cell], 1;"
 
 
@@ -30,23 +32,21 @@ def run(*command):
     return subprocess.check_output(command, text=True, stderr=subprocess.STDOUT)
 
 
-for target, version in TARGETS.items():
-    Path("k.ptx").write_text(f".version {version}\n.target {target}\n.address_size 64\n{BODY}")
-    log = run("ptxas", "-v", "-arch", target, "k.ptx", "-o", "k.cubin")
-    entries = dict(re.findall(r"entry function '(\w+)'.*?Used (\d+) registers", log, re.DOTALL))
-    _, *parts = re.split(r"^\.text\.(\w+):", run("nvdisasm", "-c", "k.cubin"), flags=re.MULTILINE)
-    expected = {
-        name: [
-            ("dec" if mode == "DEALLOC" else "inc") + str(int(count, 16))
-            for mode, count in re.findall(r"USETMAXREG\.(\w+).*?(0x\w+)", code)
-        ]
-        for name, code in zip(parts[::2], parts[1::2], strict=True)
-    }
-    assert len(expected["ladder"]) == 58 and sorted(expected["caller"]) == ["dec40", "inc232"]
+versions = dict(re.findall(r"^(sm_\w+) +yes +(\S+)", run("regpool", "targets"), re.MULTILINE))
+compared = set()
+for ptxas in os.environ["REGPOOL_PTXAS_VERSIONS"].split(";"):
+    for target in sorted(versions.keys() & re.findall(r"sm_\w+", run(ptxas, "--help"))):
+        header = f".version {versions[target]}\n.target {target}\n.address_size 64\n"
+        Path("k.ptx").write_text(header + BODY)
+        log = run(ptxas, "-v", "-arch", target, "k.ptx", "-o", "k.cubin")
+        entries = re.findall(r"entry function '(\w+)'.*?Used (\d+) registers", log, re.DOTALL)
+        expected = read_with_nvdisasm(Path("k.cubin"))
+        assert {name: str(kernel[1]) for name, kernel in expected.items()} == dict(entries)
+        assert len(expected["ladder"][2]) == 58 and not expected["plain"][2]
+        assert sorted(expected["caller"][2]) == ["dec 40", "inc 232"]
+        assert read_with_regpool(Path("k.cubin")) == expected, (ptxas, target, expected)
 
-    lines = run("./outcomes", "k.ptx", target, *entries).splitlines()
-    assert len(lines) == 3
-    for name, entry, kept, _, _, *requests in map(str.split, lines):
-        assert entry == f"entry={entries[name]}", (target, name, entry)
-        assert kept == f"kept={int(name != 'plain')}", (target, name, kept)
-        assert requests == expected[name], (target, name, requests)
+        report = run("regpool", "check", "--format=json", "--kernel=plain", "k.cubin")
+        assert [kernel["target"] for kernel in json.loads(report)["kernels"]] == [target], ptxas
+        compared.add(target)
+assert compared == versions.keys(), versions.keys() - compared
