@@ -2,6 +2,7 @@
 
 #include "core/print.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 static bool is_requesting(const rp_kernel_report *kernel) {
@@ -19,6 +20,11 @@ void count_kernels(tool_listing *listing, const rp_report *report) {
   }
 }
 
+static int compare_requests(const void *left, const void *right) {
+  const rp_request *a = left, *b = right;
+  return a->increases != b->increases ? a->increases - b->increases : a->count - b->count;
+}
+
 static const char *describe_requests(rp_arena *arena, const rp_kernel_report *kernel) {
   if (kernel->is_lost)
     return kernel->is_built ? "lost" : "lost (PTX only)";
@@ -26,15 +32,15 @@ static const char *describe_requests(rp_arena *arena, const rp_kernel_report *ke
     return kernel->site_count ? "(PTX only)" : "none (PTX only)";
   if (!kernel->requests.count)
     return kernel->lacks_source ? "none seen" : "none";
+  int count = kernel->requests.count;
+  rp_request *sorted = RP_NEW(arena, rp_request, count);
+  memcpy(sorted, kernel->requests.at, (size_t)count * sizeof *sorted);
+  qsort(sorted, (size_t)count, sizeof *sorted, compare_requests);
   rp_text text = {.arena = arena};
-  rp_map seen = {0};
-  for (int i = 0; i < kernel->requests.count; i++) {
-    rp_request request = kernel->requests.at[i];
-    uint64_t key = (uint64_t)request.count * 2 + request.increases;
-    if (rp_map_get(&seen, key) < 0)
-      rp_append(&text, "%s%s %d", i ? ", " : "", request.increases ? "inc" : "dec", request.count);
-    rp_map_set(arena, &seen, key, i);
-  }
+  for (int i = 0; i < count; i++)
+    if (!i || compare_requests(&sorted[i - 1], &sorted[i]) != 0)
+      rp_append(&text, "%s%s %d", i ? ", " : "", sorted[i].increases ? "inc" : "dec",
+                sorted[i].count);
   return text.at;
 }
 
