@@ -3,8 +3,10 @@
 // Missing an agreement costs only precision: the pool is then proven for both outcomes.
 #include "core/agreement.h"
 
-enum { MAX_DEPTH = 200, MAX_SUPPOSED_STEPS = 1000 };
-enum { SEED_NUMBER = 1, SEED_OPERATION, SEED_IDENTITY, SEED_LOOP, SEED_SELF };
+#include "core/work.h"
+
+enum { MAX_DEPTH = 200, MAX_SUPPOSED_STEPS = 1000, HASH_COST = 16 };
+enum { SEED_NUMBER = 1, SEED_OPERATION, SEED_IDENTITY, SEED_LOOP, SEED_SELF, SEED_RANGE };
 
 typedef struct {
   rp_arena *arena;
@@ -28,6 +30,7 @@ static rp_number number_of(const rp_evaluation *e, int value, int warp) {
 
 static int sole_input(const rp_evaluation *e, const rp_value *phi, int warp) {
   int sole = -1, index = 0;
+  rp_spend(e->graph->arena, phi->input_count);
   RP_EACH(from, e->graph->edges.previous, phi->block) {
     int input = phi->inputs[index++];
     if (!rp_lanes_between(e, from, phi->block, warp) || value_at(e, input)->kind == RP_VALUE_UNSET)
@@ -39,8 +42,7 @@ static int sole_input(const rp_evaluation *e, const rp_value *phi, int warp) {
   return sole;
 }
 
-// The value that this one merely copies in the warp, or -1.
-static int source_of(const rp_evaluation *e, int index, int warp) {
+int rp_source_of(const rp_evaluation *e, int index, int warp) {
   const rp_value *value = value_at(e, index);
   const rp_operation *operation = rp_value_operation(e->values, index);
   if (value->kind == RP_VALUE_PHI)
@@ -56,7 +58,7 @@ static int source_of(const rp_evaluation *e, int index, int warp) {
 
 // The value whose lowest bit is this one's, or its opposite; or -1.
 static int source_of_bit(const query *q, int index, bool *negated) {
-  int source = source_of(q->e, index, q->warp);
+  int source = rp_source_of(q->e, index, q->warp);
   const rp_operation *operation = rp_value_operation(q->e->values, index);
   if (source >= 0 || !operation || operation->opcode > RP_LAST_ARITHMETIC)
     return source;
@@ -87,24 +89,74 @@ static uint64_t seed_of(const rp_operation *operation) {
                                     operation->is_signed);
 }
 
-static uint64_t hash_condition(query *q, int block, bool *negated) {
-  int value = q->e->values->condition[block];
-  for (int source, steps = 0; steps < MAX_DEPTH && (source = source_of_bit(q, value, negated)) >= 0;
-       steps++)
+// The first value that has the same low bits, through any copies.
+static int strip_copies(const query *q, int value, int bits) {
+  for (int steps = 0; steps < MAX_DEPTH; steps++) {
+    int source = rp_source_of(q->e, value, q->warp);
+    const rp_operation *operation = rp_value_operation(q->e->values, value);
+    if (source < 0 && operation && operation->opcode == RP_MOVE && operation->bits >= bits)
+      source = value_at(q->e, value)->inputs[0];
+    if (source < 0)
+      break;
+    rp_spend(q->arena, HASH_COST);
     value = source;
-
-  // Compilers write both `0 < n` and `!(n < 1)`.
-  const rp_operation *operation = rp_value_operation(q->e->values, value);
-  if (operation && operation->opcode == RP_LESS) {
-    const int *inputs = value_at(q->e, value)->inputs;
-    rp_number low = q->e->facts[inputs[0]].all;
-    if (low.is_known && low.value < rp_truncate(UINT64_MAX, operation->bits) / 2) {
-      *negated ^= true;
-      return rp_mix(rp_mix(seed_of(operation), hash_value(q, inputs[1])),
-                    rp_mix(SEED_NUMBER, low.value + 1));
-    }
   }
-  return hash_value(q, value);
+  return value;
+}
+
+// If just one operand of the result is a number in the warp, returns the other; else -1.
+static int beside_number(query *q, int index, uint64_t *number) {
+  const int *inputs = value_at(q->e, index)->inputs;
+  rp_number a = number_of(q->e, inputs[0], q->warp), b = number_of(q->e, inputs[1], q->warp);
+  if (a.is_known == b.is_known)
+    return -1;
+  q->key.reads_thread |= q->e->facts[inputs[b.is_known]].table != NULL;
+  *number = (a.is_known ? a : b).value;
+  return a.is_known;
+}
+
+// Compilers write `0 < n`, `!(n < 1)` and, unsigned, `n != 0` for one thing, and fold two tests
+// into `n - 2 < 3`. Of a range and its complement, the one without 0 stands for both.
+static rp_range find_range(query *q, int index, bool *negated) {
+  const rp_operation *test = rp_value_operation(q->e->values, index);
+  uint64_t number;
+  int side = test && (test->opcode == RP_EQUAL || test->opcode == RP_LESS)
+                 ? beside_number(q, index, &number)
+                 : -1;
+  if (side < 0)
+    return (rp_range){0};
+  uint64_t mask = rp_truncate(UINT64_MAX, test->bits), lowest = test->is_signed ? mask / 2 + 1 : 0;
+  rp_range range = {.first = number, .size = 1, .mask = mask};
+  if (test->opcode == RP_LESS) {
+    range.first = side ? number + 1 : lowest;
+    range.size = ((side ? lowest : number) - range.first) & mask;
+  }
+  int subject = strip_copies(q, value_at(q->e, index)->inputs[side], test->bits);
+  const rp_operation *sum = rp_value_operation(q->e->values, subject);
+  if (sum && (sum->opcode == RP_ADD || sum->opcode == RP_SUBTRACT) && sum->bits >= test->bits &&
+      (side = beside_number(q, subject, &number)) >= 0 && (sum->opcode == RP_ADD || !side)) {
+    range.first += sum->opcode == RP_ADD ? -number : number;
+    subject = strip_copies(q, value_at(q->e, subject)->inputs[side], test->bits);
+  }
+  if (rp_is_in_range(&range, 0)) {
+    range.first += range.size;
+    range.size = -range.size & mask;
+    *negated ^= true;
+  }
+  range.first &= mask;
+  range.subject = rp_mix(rp_mix(SEED_RANGE, mask), hash_value(q, subject));
+  return range;
+}
+
+static uint64_t hash_bit(query *q, int value, bool *negated, rp_range *range) {
+  for (int source, steps = 0; steps < MAX_DEPTH && (source = source_of_bit(q, value, negated)) >= 0;
+       steps++) {
+    rp_spend(q->arena, HASH_COST);
+    value = source;
+  }
+  *range = find_range(q, value, negated);
+  return range->subject ? rp_mix(rp_mix(range->subject, range->first), range->size)
+                        : hash_value(q, value);
 }
 
 typedef struct {
@@ -119,6 +171,7 @@ static uint64_t hash_control(query *q, control *c, int block, int goal, uint64_t
   if (rp_map_get(&c->seen, (uint64_t)block) >= 0 || !rp_lanes_at(q->e, block, q->warp) ||
       !(c->top < 0 ? graph->in_loop[block] : rp_dominates(&graph->dominators, c->top, block)))
     return hash;
+  rp_spend(q->arena, HASH_COST);
   rp_map_set(q->arena, &c->seen, (uint64_t)block, 1);
   if (++q->depth > MAX_DEPTH) {
     q->key.is_private = q->key.varies = true;
@@ -128,7 +181,7 @@ static uint64_t hash_control(query *q, control *c, int block, int goal, uint64_t
         rp_lanes_leaving(q->e, block, 0, q->warp) && rp_lanes_leaving(q->e, block, 1, q->warp);
     if (rp_is_branch(branch) && (is_open || !c->skips_known)) {
       bool way = rp_dominates(&graph->dominators, branch->next[1], goal);
-      hash = rp_mix(hash, hash_condition(q, block, &way));
+      hash = rp_mix(hash, hash_bit(q, q->e->values->condition[block], &way, &(rp_range){0}));
       hash = rp_mix(hash, way);
     }
     RP_EACH(controller, graph->controllers, block) {
@@ -172,9 +225,22 @@ static uint64_t hash_inputs(query *q, int index, uint64_t hash) {
   return hash;
 }
 
+static uint64_t hash_arithmetic(query *q, const rp_value *value, const rp_operation *operation) {
+  bool shifts = operation->opcode == RP_SHIFT_LEFT || operation->opcode == RP_SHIFT_RIGHT;
+  uint64_t hash = seed_of(operation);
+  for (int i = 0; i < value->input_count; i++) {
+    // An amount has 32 bits, whatever it shifts.
+    int input = strip_copies(q, value->inputs[i], i && shifts ? 32 : operation->bits);
+    hash = rp_mix(hash, hash_value(q, input));
+  }
+  return hash;
+}
+
 static uint64_t hash_result(query *q, int index, const rp_operation *operation) {
   const rp_value *value = value_at(q->e, index);
   uint64_t identity = rp_mix(SEED_IDENTITY, (uint64_t)index);
+  if (operation->opcode < RP_SELECT)
+    return hash_arithmetic(q, value, operation);
   if (operation->opcode <= RP_SHUFFLE)
     return hash_inputs(q, index, seed_of(operation));
   if (operation->opcode == RP_PURE)
@@ -189,6 +255,7 @@ static uint64_t hash_result(query *q, int index, const rp_operation *operation) 
     return rp_mix(seed_of(operation), operation->tag);
   }
   q->key.varies |= q->e->graph->in_loop[value->block];
+  q->key.reads_shared |= operation->opcode == RP_LOAD_SHARED;
   if (operation->opcode == RP_LOAD || operation->opcode == RP_LOAD_SHARED)
     return hash_inputs(q, index, identity);
   q->key.is_private = true;
@@ -214,6 +281,7 @@ static bool hash_known(query *q, int index, uint64_t *hash) {
 
 static uint64_t hash_value(query *q, int index) {
   uint64_t hash;
+  rp_spend(q->arena, HASH_COST);
   if (hash_known(q, index, &hash))
     return hash;
   int slot = rp_map_get(&q->known, (uint64_t)index);
@@ -225,7 +293,7 @@ static uint64_t hash_value(query *q, int index) {
   }
 
   // Only a phi stands for itself on a cycle, so a cycle hashes alike from wherever it is entered.
-  int source = source_of(q->e, index, q->warp);
+  int source = rp_source_of(q->e, index, q->warp);
   bool is_phi = source < 0 && value_at(q->e, index)->kind == RP_VALUE_PHI;
   slot = q->hashes.count;
   RP_PUSH(q->arena, q->hashes, rp_mix(SEED_SELF, (uint64_t)q->open_phis));
@@ -249,7 +317,7 @@ static rp_key finish(query *q, uint64_t hash) {
 
 rp_key rp_key_of_branch(rp_arena *arena, const rp_evaluation *e, int block, int warp) {
   query q = {.arena = arena, .e = e, .warp = warp};
-  uint64_t hash = hash_condition(&q, block, &q.key.negated);
+  uint64_t hash = hash_bit(&q, e->values->condition[block], &q.key.negated, &q.key.range);
   q.key.varies &= e->graph->in_loop[block] || q.key.is_private;
   if (q.key.varies) {
     control c = {.top = -1, .skips_known = true};
@@ -259,6 +327,11 @@ rp_key rp_key_of_branch(rp_arena *arena, const rp_evaluation *e, int block, int 
     }
   }
   return finish(&q, hash);
+}
+
+rp_key rp_key_of_bit(rp_arena *arena, const rp_evaluation *e, int value, int warp) {
+  query q = {.arena = arena, .e = e, .warp = warp};
+  return finish(&q, hash_bit(&q, value, &q.key.negated, &q.key.range));
 }
 
 rp_key rp_key_of_operands(rp_arena *arena, const rp_evaluation *e, int value, int warp) {
@@ -278,7 +351,7 @@ static rp_number suppose(supposition *s, int index) {
     return (rp_number){s->number, true};
   if (number.is_known || ++s->steps > MAX_SUPPOSED_STEPS)
     return number;
-  int source = source_of(s->e, index, s->thread / RP_WARP_THREADS);
+  int source = rp_source_of(s->e, index, s->thread / RP_WARP_THREADS);
   if (source >= 0)
     return suppose(s, source);
   const rp_operation *operation = rp_value_operation(s->e->values, index);
@@ -295,5 +368,7 @@ static rp_number suppose(supposition *s, int index) {
 
 rp_number rp_suppose(const rp_evaluation *e, int block, int thread, int given, uint64_t number) {
   supposition s = {.e = e, .thread = thread, .given = given, .number = number};
-  return suppose(&s, e->values->condition[block]);
+  rp_number result = suppose(&s, e->values->condition[block]);
+  rp_spend(e->graph->arena, HASH_COST * s.steps);
+  return result;
 }

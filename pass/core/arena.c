@@ -51,6 +51,7 @@ rp_arena *rp_open_scratch(rp_arena *arena) {
   if (!arena->scratch)
     arena->scratch = RP_NEW(arena, rp_arena, 1);
   arena->scratch->out_of_memory = arena->out_of_memory;
+  arena->scratch->meter = arena->meter;
   return arena->scratch;
 }
 

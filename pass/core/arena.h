@@ -17,6 +17,7 @@ typedef struct rp_arena {
   char *next;
   size_t left;
   jmp_buf *out_of_memory;
+  struct rp_meter *meter; // see work.h; may be null
   struct rp_arena *scratch;
 } rp_arena;
 

@@ -1,7 +1,10 @@
 // Nothing here recurses: an unrolled kernel is a chain of thousands of blocks.
 #include "core/digraph.h"
 
+#include "core/work.h"
+
 rp_lists rp_make_lists(rp_arena *arena, int count, const rp_edges *edges, bool reversed) {
+  rp_spend(arena, 2 * ((int64_t)count + edges->count));
   rp_lists lists = {RP_NEW(arena, int, count + 2), RP_NEW(arena, int, edges->count)};
   for (int i = 0; i < edges->count; i++)
     lists.first[(reversed ? edges->at[i].to : edges->at[i].from) + 2]++;
@@ -26,6 +29,7 @@ rp_digraph rp_reversed(rp_digraph graph) {
 
 void rp_flood(rp_arena *arena, int count, rp_lists lists, bool *marked, const bool *walls) {
   int *stack = RP_NEW(arena, int, count), depth = 0;
+  rp_spend(arena, 2 * (int64_t)count + lists.first[count]);
   for (int node = 0; node < count; node++)
     if (marked[node])
       stack[depth++] = node;
@@ -65,14 +69,31 @@ static void find_order(rp_arena *arena, const rp_digraph *graph, int root, rp_do
     tree->rank[tree->order.at[i]] = i;
 }
 
-static int common_dominator(const rp_dominators *tree, int a, int b) {
+static int common_dominator(const rp_arena *arena, const rp_dominators *tree, int a, int b) {
   while (a != b) {
+    rp_spend(arena, 1);
     if (tree->rank[a] > tree->rank[b])
       a = tree->parent[a];
     else
       b = tree->parent[b];
   }
   return a;
+}
+
+// A node's dominator comes before it in the order.
+static void number_subtrees(rp_arena *arena, int count, rp_dominators *tree) {
+  tree->first = RP_NEW(arena, int, count);
+  tree->size = RP_NEW(arena, int, count);
+  for (int i = tree->order.count - 1; i >= 0; i--) {
+    int node = tree->order.at[i], *around = &tree->size[tree->parent[node]];
+    tree->size[node]++;
+    if (i) {
+      tree->first[node] = *around + 1; // for now, from its parent's
+      *around += tree->size[node];
+    }
+  }
+  for (int i = 1; i < tree->order.count; i++)
+    tree->first[tree->order.at[i]] += tree->first[tree->parent[tree->order.at[i]]];
 }
 
 // Cooper, Harvey and Kennedy's iteration.
@@ -82,27 +103,26 @@ rp_dominators rp_find_dominators(rp_arena *arena, const rp_digraph *graph, int r
   tree.parent[root] = root;
   for (bool changed = true; changed;) {
     changed = false;
+    rp_spend(arena, 2 * (int64_t)tree.order.count);
     for (int i = 1; i < tree.order.count; i++) {
       int node = tree.order.at[i], parent = -1;
       // Last first: many early exits to one block then cost one step each.
       for (int at = graph->previous.first[node + 1]; at > graph->previous.first[node];) {
         int previous = graph->previous.items[--at];
         if (tree.parent[previous] >= 0 && parent != root)
-          parent = parent < 0 ? previous : common_dominator(&tree, parent, previous);
+          parent = parent < 0 ? previous : common_dominator(arena, &tree, parent, previous);
       }
       changed |= tree.parent[node] != parent;
       tree.parent[node] = parent;
     }
   }
+  number_subtrees(arena, graph->count, &tree);
   return tree;
 }
 
 bool rp_dominates(const rp_dominators *tree, int above, int below) {
-  if (tree->rank[above] < 0)
-    return false;
-  while (tree->rank[below] > tree->rank[above])
-    below = tree->parent[below];
-  return below == above;
+  return tree->rank[below] >= 0 && tree->first[below] >= tree->first[above] &&
+         tree->first[below] < tree->first[above] + tree->size[above];
 }
 
 rp_lists rp_find_frontiers(rp_arena *arena, const rp_digraph *graph, const rp_dominators *tree) {
@@ -113,6 +133,7 @@ rp_lists rp_find_frontiers(rp_arena *arena, const rp_digraph *graph, const rp_do
     RP_EACH(previous, graph->previous, node) {
       for (int at = previous; tree->rank[at] >= 0 && at != tree->parent[node] && latest[at] != node;
            at = tree->parent[at]) {
+        rp_spend(arena, 4 * sizeof(rp_edge));
         latest[at] = node;
         RP_PUSH(arena, edges, {at, node});
       }

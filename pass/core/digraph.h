@@ -29,9 +29,10 @@ typedef struct {
 } rp_digraph;
 
 typedef struct {
-  rp_ints order; // the nodes that the root reaches, in reverse postorder
-  int *rank;     // each node's index in `order`, or -1
-  int *parent;   // its immediate dominator; the root's is itself
+  rp_ints order;     // the nodes that the root reaches, in reverse postorder
+  int *rank;         // each node's index in `order`, or -1
+  int *parent;       // its immediate dominator; the root's is itself
+  int *first, *size; // of its subtree, in a preorder of the tree
 } rp_dominators;
 
 rp_lists rp_make_lists(rp_arena *arena, int count, const rp_edges *edges, bool reversed);

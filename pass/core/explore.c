@@ -3,6 +3,8 @@
 // Warps on one route are interchangeable, so states are kept sorted.
 #include "core/explore.h"
 
+#include "core/work.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -14,6 +16,7 @@ enum {
   MAX_LEAD = 4, // passes of a loop by which one warp may be ahead of another
   FORGOTTEN = 255,
   MAX_STATES = 100000,
+  MEMBER_COST = 16,
 };
 
 typedef struct {
@@ -48,7 +51,8 @@ typedef struct {
   int entry, pool, pool_warps, member_count;
   rp_exploration result;
 
-  rp_map fixed_keys, varying_keys;          // from a hash to its index
+  rp_map fixed_keys, varying_keys; // from a hash to its index
+  const rp_range *ranges[MAX_FIXED_KEYS];
   uint32_t varying_users[MAX_VARYING_KEYS]; // the routes that test it
   rp_map ids, faults_seen, sites_seen;
   RP_VECTOR(pending) work;
@@ -70,6 +74,7 @@ static int compare_members(const void *a, const void *b) {
 }
 
 static int add_state(explorer *x, state *s) {
+  rp_spend(x->arena, MEMBER_COST * (1 + x->member_count));
   qsort(s->members, (size_t)x->member_count, sizeof(member), compare_members);
   uint64_t hash = rp_hash(s, offsetof(state, members) + (size_t)x->member_count * sizeof(member));
   int id = rp_map_get(&x->ids, hash);
@@ -165,14 +170,36 @@ static bool bind_varying(const explorer *x, state *s, member *m, int key, bool o
   return true;
 }
 
-static bool bind_fixed(memory *known, int key, bool outcome) {
+static bool admits(const explorer *x, memory known, uint32_t keys, uint64_t number) {
+  for (; keys; keys &= keys - 1) {
+    int key = __builtin_ctz(keys);
+    if (rp_is_in_range(x->ranges[key], number) != (known.outcomes >> key & 1))
+      return false;
+  }
+  return true;
+}
+
+// If some number gives all the outcomes, then one does that lies where a range begins or ends.
+static bool is_consistent(const explorer *x, memory known, uint64_t subject) {
+  uint32_t keys = 0;
+  for (uint32_t rest = known.decided; rest; rest &= rest - 1)
+    keys |= x->ranges[__builtin_ctz(rest)]->subject == subject ? rest & -rest : 0;
+  for (uint32_t rest = keys; rest; rest &= rest - 1) {
+    const rp_range *range = x->ranges[__builtin_ctz(rest)];
+    if (admits(x, known, keys, range->first) || admits(x, known, keys, range->first + range->size))
+      return true;
+  }
+  return false;
+}
+
+static bool bind_fixed(const explorer *x, memory *known, int key, bool outcome) {
   if (key < 0)
     return true;
   if (known->decided >> key & 1)
     return (known->outcomes >> key & 1) == outcome;
   known->decided |= 1U << key;
   known->outcomes |= (uint32_t)outcome << key;
-  return true;
+  return !x->ranges[key]->subject || is_consistent(x, *known, x->ranges[key]->subject);
 }
 
 static void decide(explorer *x, const state *from, int index) {
@@ -192,7 +219,7 @@ static void decide(explorer *x, const state *from, int index) {
     else if (step->key.varies)
       is_possible = bind_varying(x, &s, m, rp_map_get(&x->varying_keys, step->key.hash), outcome);
     else
-      is_possible = bind_fixed(step->key.is_private ? &m->own : &s.shared,
+      is_possible = bind_fixed(x, step->key.is_private ? &m->own : &s.shared,
                                rp_map_get(&x->fixed_keys, step->key.hash), outcome);
     if (is_possible) {
       advance(x, m, way);
@@ -248,17 +275,19 @@ static void expand(explorer *x, const state *s) {
   for (int i = 0; i < x->member_count; i++) {
     const member *m = &s->members[i];
     const rp_step *step = step_of(x, m);
+    bool is_new = !i || compare_members(m, m - 1) != 0; // its twin would only do the same
     fault.is_at_barrier |= step->kind == RP_STEP_BARRIER;
     if (step->kind == RP_STEP_WAIT) {
       fault.fate = RP_STALLED;
       fault.wait = step->block;
-      pass_wait(x, *s, i);
+      if (is_new)
+        pass_wait(x, *s, i);
     } else if (step->kind == RP_STEP_REQUEST) {
       int need = x->requests[site_of(x, m)].count - m->count;
       is_asked = true;
       fault.held += need;
       is_served |= need <= spare;
-      if (need <= spare)
+      if (need <= spare && is_new)
         make_request(x, *s, i);
     }
   }
@@ -277,6 +306,7 @@ static void expand(explorer *x, const state *s) {
 
 // Keys past the limits are left unbound: more runs are tried than can happen.
 static void number_keys(explorer *x, int route) {
+  rp_spend(x->arena, 4 * (int64_t)x->routes->all.at[route].steps.count);
   for (int i = 0; i < x->routes->all.at[route].steps.count; i++) {
     const rp_step *step = &x->routes->all.at[route].steps.at[i];
     if (step->kind != RP_STEP_DECISION || (step->key.varies && step->key.is_private))
@@ -288,6 +318,8 @@ static void number_keys(explorer *x, int route) {
     int key = rp_map_get(keys, step->key.hash);
     if (step->key.varies && key >= 0)
       x->varying_users[key] |= 1U << route;
+    else if (key >= 0)
+      x->ranges[key] = &step->key.range;
   }
 }
 
@@ -345,9 +377,10 @@ static void find_successes(explorer *x) {
 }
 
 rp_exploration rp_explore(rp_arena *arena, const rp_routes *routes, const rp_request *requests,
-                          int entry, int pool) {
+                          int entry, int pool, bool stops_at_fault) {
   explorer x = {
       .arena = arena, .routes = routes, .requests = requests, .entry = entry, .pool = pool};
+  rp_spend(arena, routes->e->graph->site_blocks.count);
   x.result.can_succeed = RP_NEW(arena, bool, routes->e->graph->site_blocks.count);
   x.result.sites_of_route = RP_NEW(arena, rp_ints, routes->all.count);
   state first = first_state(&x);
@@ -356,6 +389,8 @@ rp_exploration rp_explore(rp_arena *arena, const rp_routes *routes, const rp_req
     pending next = x.work.at[--x.work.count];
     x.current = next.id;
     expand(&x, &next.state);
+    if (stops_at_fault && x.result.faults.count)
+      return x.result;
   }
   if (x.work.count) {
     x.result.faults.count = 0;

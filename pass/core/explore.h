@@ -28,8 +28,9 @@ typedef struct {
   bool guesses; // a decision that differs from warp to warp was tried both ways
 } rp_exploration;
 
-// With an entry count of 0, every request is served at once.
+// With an entry count of 0, every request is served at once. Stopping at a fault leaves only
+// `faults` valid.
 rp_exploration rp_explore(rp_arena *arena, const rp_routes *routes, const rp_request *requests,
-                          int entry, int pool);
+                          int entry, int pool, bool stops_at_fault);
 
 #endif

@@ -98,7 +98,8 @@ static void infer(rp_draft *draft) {
   }
   int fewest = rp_fewest_warpgroups(widest);
   // Where every warp makes the same requests, nothing tells one size from another.
-  if (widest->routes.all.count == 1 || widest->routes.torn_site >= 0) {
+  if (widest->routes.all.count == 1 ||
+      (widest->routes.torn_site >= 0 && !widest->routes.is_awaited)) {
     give_up(draft, "its roles do not show how many warps it has");
     return;
   }

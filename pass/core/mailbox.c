@@ -2,6 +2,8 @@
 // the barrier and the load. In a kernel free of data races, the load then reads that store.
 #include "core/mailbox.h"
 
+#include "core/work.h"
+
 enum { MAX_DISTANCE = 200 }; // in blocks
 
 bool rp_writes_shared(const rp_graph *graph, int block) {
@@ -10,6 +12,8 @@ bool rp_writes_shared(const rp_graph *graph, int block) {
 }
 
 static bool interferes(const rp_lane *lane, int block) {
+  const rp_block *found = &lane->e->graph->blocks.at[block];
+  rp_spend(lane->e->graph->arena, 4 + found->end - found->first);
   rp_opcode opcode = rp_first_opcode(lane->e->graph, block);
   return lane->waits->is_wait[block] || (opcode >= RP_BARRIER && opcode <= RP_CLUSTER_WAIT) ||
          rp_find_operation(lane->e->graph, block, RP_CLOBBER);

@@ -86,6 +86,7 @@ typedef struct {
   int function;
   bool is_anchor; // a writer can insert a site here: after a label, else before the statement
   int edge; // for an anchor on one way out of a branch: which, from 1, in the reader's own terms
+  bool meets_warp; // it waits for the other lanes of its warp, as whatever is `.sync` does
   bool is_guarded; // PTX: the statement has a predicate, which its first branch tests
 } rp_origin;
 

@@ -42,7 +42,7 @@ rp_proof rp_prove(const rp_routes *routes, const rp_request *requests, int entry
   entry = rp_allocated(entry);
   for (int pool = 0; pool < RP_POOLS; pool++)
     if (!rp_repeats_pool(routes, pool))
-      pools[pool] = rp_explore(scratch, routes, requests, entry, pool);
+      pools[pool] = rp_explore(scratch, routes, requests, entry, pool, false);
 
   rp_proof worst = {.pool = INT16_MAX};
   for (int pool = 0; pool < RP_POOLS; pool++) {
@@ -61,14 +61,28 @@ rp_proof rp_prove(const rp_routes *routes, const rp_request *requests, int entry
   return worst;
 }
 
+// The fate of the first fault that turns up, whether or not it is certain.
+static rp_fate first_fate(const rp_routes *routes, const rp_request *requests, int entry) {
+  rp_arena *arena = routes->e->graph->arena;
+  rp_fate fate = RP_SERVED;
+  for (int pool = 0; pool < RP_POOLS && fate == RP_SERVED; pool++) {
+    if (rp_repeats_pool(routes, pool))
+      continue;
+    rp_exploration run = rp_explore(rp_open_scratch(arena), routes, requests, entry, pool, true);
+    fate = run.faults.count ? run.faults.at[0].fate : RP_SERVED;
+    rp_close_scratch(arena);
+  }
+  return fate;
+}
+
 void rp_find_ceiling(const rp_routes *routes, const rp_request *requests, int ceiling[2]) {
   ceiling[0] = ceiling[1] = 0;
   for (int entry = RP_MIN_COUNT; entry <= RP_MAX_COUNT; entry += RP_COUNT_STEP) {
-    rp_proof proof = rp_prove(routes, requests, entry);
-    if (proof.risk == RP_PROVEN) {
+    rp_fate fate = first_fate(routes, requests, entry);
+    if (fate == RP_SERVED) {
       ceiling[0] = ceiling[0] ? ceiling[0] : entry;
       ceiling[1] = entry;
-    } else if (ceiling[0] || proof.fault.fate == RP_UNDECIDED) {
+    } else if (ceiling[0] || fate == RP_UNDECIDED) {
       return;
     }
   }

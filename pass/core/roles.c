@@ -7,7 +7,7 @@ static void find_sites(rp_dispatch *d) {
   rp_arena *arena = d->e.graph->arena;
   for (int pool = 0; pool < RP_POOLS; pool++) {
     rp_exploration run =
-        rp_explore(rp_open_scratch(arena), &d->routes, d->e.graph->requests, 0, pool);
+        rp_explore(rp_open_scratch(arena), &d->routes, d->e.graph->requests, 0, pool, false);
     d->gave_up |= run.faults.count > 0;
     for (int warp = pool; warp < d->e.warps; warp += RP_POOLS) {
       const rp_ints *sites = &run.sites_of_route[d->routes.of_warp[warp]];
@@ -33,9 +33,6 @@ const rp_dispatch *rp_find_dispatch(const rp_values *values, rp_shape shape) {
   d->warps_of_site = RP_NEW(values->graph->arena, uint32_t, values->graph->site_blocks.count);
   d->shape_branch = -1;
   d->e = rp_evaluate(values, shape);
-  d->gave_up = d->e.gave_up;
-  if (d->gave_up)
-    return d;
   d->routes = rp_find_routes(&d->e);
   d->shape_branch = find_shape_branch(&d->routes);
   if (d->shape_branch < 0)

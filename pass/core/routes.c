@@ -3,6 +3,9 @@
 // two steps, however it branches, and keep only whether it may wait.
 #include "core/routes.h"
 
+#include "core/conditions.h"
+#include "core/work.h"
+
 typedef struct {
   rp_arena *arena, *scratch;
   const rp_graph *graph;
@@ -12,6 +15,7 @@ typedef struct {
   int *step_of;        // by block, or -1
   int *visited_in;     // by block: the latest search that came by
   int searches;
+  rp_ints work;
   rp_route route;
   bool follows_mail;
 } builder;
@@ -106,10 +110,11 @@ static void find_joins(builder *b) {
 // A block that may wait on the way from `from` to `to`, or -1.
 static int find_wait(builder *b, int from, int to) {
   int search = ++b->searches;
-  rp_ints work = {0};
-  RP_PUSH(b->scratch, work, from);
-  while (work.count) {
-    int block = work.at[--work.count];
+  b->work.count = 0;
+  RP_PUSH(b->scratch, b->work, from);
+  while (b->work.count) {
+    int block = b->work.at[--b->work.count];
+    rp_spend(b->arena, 4);
     if (b->lane.others_wait[block] || b->lane.waits->is_wait[block])
       return block;
     if (block == to)
@@ -117,7 +122,7 @@ static int find_wait(builder *b, int from, int to) {
     RP_EACH(next, b->lane.edges.next, block) {
       if (b->visited_in[next] != search) {
         b->visited_in[next] = search;
-        RP_PUSH(b->scratch, work, next);
+        RP_PUSH(b->scratch, b->work, next);
       }
     }
   }
@@ -125,6 +130,7 @@ static int find_wait(builder *b, int from, int to) {
 }
 
 static int add_step(builder *b, rp_step step) {
+  rp_spend(b->arena, 2 * sizeof step);
   RP_PUSH(b->arena, b->route.steps, step);
   return b->route.steps.count - 1;
 }
@@ -132,8 +138,8 @@ static int add_step(builder *b, rp_step step) {
 // The first step that a warp entering `from` comes to.
 static int step_from(builder *b, int from) {
   int done = b->graph->blocks.count, block = b->matters[from] ? from : done;
-  while (b->joins.parent[block] != done + 1)
-    block = b->joins.parent[block];
+  for (; b->joins.parent[block] != done + 1; block = b->joins.parent[block])
+    rp_spend(b->arena, 1);
   if (block == done)
     return 0;
   rp_step_kind kind = b->lane.waits->is_barrier[block]       ? RP_STEP_BARRIER
@@ -148,32 +154,103 @@ static int step_from(builder *b, int from) {
   return add_step(b, (rp_step){.kind = RP_STEP_WAIT, .block = wait, .next = {b->step_of[block]}});
 }
 
+// The step for a branch becomes the first of its tests, and the others follow.
+static rp_step add_tests(builder *b, rp_step branch) {
+  rp_tests tests;
+  rp_find_tests(b->scratch, b->lane.e, branch.block, b->route.thread, &tests);
+  int before = b->route.steps.count - 1;
+  rp_step first = branch;
+  for (int i = 0; i < tests.count; i++) {
+    rp_step step = {.kind = RP_STEP_DECISION, .block = branch.block, .key = tests.at[i].key};
+    for (int way = 0; way < 2; way++) {
+      int next = tests.at[i].next[way];
+      step.next[way] = next < 0 ? branch.next[next == RP_IS_TRUE] : before + next;
+    }
+    if (i)
+      add_step(b, step);
+    else
+      first = step;
+  }
+  return first;
+}
+
 static void link_step(builder *b, int index) {
   rp_step step = b->route.steps.at[index];
-  if (step.kind == RP_STEP_WAIT)
+  if (step.kind == RP_STEP_WAIT || b->step_of[step.block] != index)
     return;
   rp_lists ways = b->lane.edges.next;
   for (int way = 0; way < 2 && way < rp_list_size(ways, step.block); way++)
     step.next[way] = step_from(b, ways.items[ways.first[step.block] + way]);
   if (step.kind == RP_STEP_DECISION)
-    step.key = rp_key_of_branch(b->scratch, b->lane.e, step.block, b->lane.warp);
+    step = add_tests(b, step);
   else if (step.kind == RP_STEP_BARRIER)
     step.mail = rp_find_mail(b->arena, &b->lane, step.block);
   b->route.steps.at[index] = step;
 }
 
-static rp_route build_route(const rp_lane *lane, bool follows_mail) {
+static bool meets_warp(const builder *b, int block) {
+  const rp_block *found = &b->graph->blocks.at[block];
+  rp_spend(b->arena, found->end - found->first);
+  bool meets = b->lane.waits->is_wait[block] || b->lane.waits->is_barrier[block];
+  for (int i = found->first; i < found->end && !meets; i++) {
+    const rp_operation *operation = rp_operation_at(b->graph, i);
+    meets = operation->opcode < RP_LABEL && operation->origin && operation->origin->meets_warp;
+  }
+  return meets;
+}
+
+// A request waits for every lane of its warp that has not exited. So the lanes that pass it by
+// must leave, without waiting for the ones that make it.
+static bool is_awaited(const builder *b, int site_block) {
+  const rp_lane *lane = &b->lane;
+  uint32_t others =
+      rp_lanes_at(lane->e, 0, lane->warp) & ~rp_lanes_at(lane->e, site_block, lane->warp);
+  if (!others || !reaches(lane, site_block))
+    return false;
+  int count = b->graph->blocks.count;
+  bool *before = RP_NEW(b->scratch, bool, count), *beside = RP_NEW(b->scratch, bool, count);
+  before[site_block] = true;
+  rp_flood(b->scratch, count, lane->edges.previous, before, NULL);
+  // Where the others part from the lane while it can still reach the site.
+  rp_edges edges = {0};
+  for (int block = 0; block < count; block++) {
+    RP_EACH(next, b->graph->edges.next, block) {
+      uint32_t lanes = rp_lanes_between(lane->e, block, next, lane->warp);
+      if (!(lanes & others) || b->graph->only_traps[next])
+        continue;
+      RP_PUSH(b->scratch, edges, {block, next});
+      const rp_block *fork = &b->graph->blocks.at[block];
+      uint32_t rest = rp_lanes_leaving(lane->e, block, fork->next[0] == next, lane->warp);
+      beside[next] |= before[block] && rest >> lane->lane & 1 && lanes & others & ~rest;
+    }
+  }
+  rp_flood(b->scratch, count, rp_make_lists(b->scratch, count, &edges, false), beside, NULL);
+  // Lanes that come back before the site, as after `if (elected) work`, were not passing it by.
+  bool *after = RP_NEW(b->scratch, bool, count);
+  after[site_block] = true;
+  rp_flood(b->scratch, count, lane->edges.next, after, NULL);
+  for (int block = 0; block < count; block++)
+    if (beside[block] && (after[block] || !before[block]) && meets_warp(b, block))
+      return true;
+  return false;
+}
+
+static rp_route build_route(const rp_lane *lane, bool follows_mail, rp_routes *routes) {
   const rp_graph *graph = lane->e->graph;
   builder b = {.arena = graph->arena,
                .scratch = rp_open_scratch(graph->arena),
                .graph = graph,
                .lane = *lane,
                .follows_mail = follows_mail};
+  rp_spend(b.arena, 16 * (int64_t)graph->blocks.count);
   b.step_of = rp_filled(b.scratch, graph->blocks.count, -1);
   b.visited_in = RP_NEW(b.scratch, int, graph->blocks.count);
   watch_other_lanes(&b);
   b.lane.edges = find_lane_edges(&b);
   find_joins(&b);
+  for (int site = 0; site < graph->site_blocks.count && routes->torn_site < 0; site++)
+    if ((routes->is_awaited = is_awaited(&b, graph->site_blocks.at[site])))
+      routes->torn_site = site;
 
   add_step(&b, (rp_step){.kind = RP_STEP_DONE});
   b.route.thread = lane->warp * RP_WARP_THREADS + lane->lane;
@@ -210,7 +287,7 @@ static rp_routes build_routes(const rp_evaluation *e, const rp_waits *waits, boo
   for (int warp = 0; warp < e->warps; warp++) {
     rp_lane lane = {.e = e, .waits = waits, .warp = warp};
     lane.lane = choose_lane(e, warp, &routes.torn_site);
-    rp_route route = build_route(&lane, follows_mail);
+    rp_route route = build_route(&lane, follows_mail, &routes);
     uint64_t signature = signature_of(&route);
     if (rp_map_get(&index_of, signature) < 0) {
       rp_map_set(e->graph->arena, &index_of, signature, routes.all.count);

@@ -32,7 +32,8 @@ typedef struct {
   const rp_evaluation *e;
   RP_VECTOR(rp_route) all;
   int of_warp[RP_MAX_WARPS];
-  int torn_site; // -1, or a site that some lanes of a warp reach while others reach another
+  int torn_site;   // -1, or a site that only some lanes of a warp reach, while others reach another
+  bool is_awaited; // or rather, while the others may wait for those lanes
 } rp_routes;
 
 rp_routes rp_find_routes(const rp_evaluation *e);

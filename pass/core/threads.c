@@ -3,10 +3,9 @@
 // stored in a flag and tested later stays known, however the dispatch is written.
 #include "core/threads.h"
 
-#include <string.h>
+#include "core/work.h"
 
-// In evaluations for one thread. CUTLASS's kernels take under a million.
-static const int64_t MAX_WORK = 200000000;
+#include <string.h>
 
 typedef struct {
   rp_evaluation e;
@@ -14,7 +13,6 @@ typedef struct {
   int clock;
   int *changed_at, *evaluated_at; // by value
   int *entered_at;                // by block: when more threads last arrived
-  int64_t work;
   uint64_t table[RP_MAX_THREADS];
   uint32_t known[RP_MAX_WARPS];
 } evaluator;
@@ -141,7 +139,7 @@ static void fill_table(evaluator *ev, const rp_value *value, const rp_operation 
       ev->known[warp] |= (uint32_t)number.is_known << lane;
     }
   }
-  ev->work += (int64_t)ev->e.warps * RP_WARP_THREADS * rp_max(1, value->input_count);
+  rp_spend(ev->arena, (int64_t)ev->e.warps * RP_WARP_THREADS * rp_max(1, value->input_count));
 }
 
 // Whether the threads that reach the value's block agree on it. Others never read it.
@@ -164,6 +162,7 @@ static bool is_uniform(const evaluator *ev, int block, rp_number *common) {
 static bool store_table(evaluator *ev, rp_fact *fact) {
   size_t warps = (size_t)ev->e.warps, table_bytes = warps * RP_WARP_THREADS * sizeof(uint64_t);
   if (!fact->table) {
+    rp_spend(ev->arena, (int64_t)table_bytes);
     fact->table = rp_alloc(ev->arena, table_bytes, 1);
     fact->known = RP_NEW(ev->arena, uint32_t, warps);
   } else if (memcmp(fact->table, ev->table, table_bytes) == 0 &&
@@ -238,20 +237,20 @@ static bool follow_edges(evaluator *ev, int block) {
       }
     }
   }
-  ev->work += e->warps;
+  rp_spend(ev->arena, e->warps);
   return changed;
 }
 
 static bool sweep(evaluator *ev) {
   const rp_ints *order = &ev->e.graph->dominators.order;
   bool changed = false;
-  for (int i = 0; i < order->count && ev->work < MAX_WORK; i++) {
+  for (int i = 0; i < order->count; i++) {
     int block = order->at[i];
     if (!ev->entered_at[block])
       continue;
     RP_EACH(value, ev->e.values->in_block, block) {
-      ev->work++;
-      if (ev->work < MAX_WORK && update_value(ev, value)) {
+      rp_spend(ev->arena, 1 + ev->e.values->all.at[value].input_count);
+      if (update_value(ev, value)) {
         ev->changed_at[value] = ev->clock;
         changed = true;
       }
@@ -265,6 +264,7 @@ rp_evaluation rp_evaluate(const rp_values *values, rp_shape shape) {
   const rp_graph *graph = values->graph;
   rp_arena *arena = graph->arena;
   int warps = rp_divide_up(shape.threads, RP_WARP_THREADS), blocks = graph->blocks.count;
+  rp_spend(arena, 3 * (int64_t)sizeof(uint32_t) * blocks * warps);
   evaluator ev = {.e = {.values = values,
                         .graph = graph,
                         .shape = shape,
@@ -285,6 +285,5 @@ rp_evaluation rp_evaluate(const rp_values *values, rp_shape shape) {
 
   while (sweep(&ev))
     continue;
-  ev.e.gave_up = ev.work >= MAX_WORK;
   return ev.e;
 }

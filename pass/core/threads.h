@@ -24,7 +24,6 @@ typedef struct {
   int warps;
   rp_fact *facts;
   uint32_t *reach, *taken; // lane masks; use the functions below
-  bool gave_up;            // the work limit was passed, and nothing here holds
 } rp_evaluation;
 
 rp_evaluation rp_evaluate(const rp_values *values, rp_shape shape);

@@ -2,6 +2,8 @@
 // is never looked at. Phis go where Cytron's construction puts them.
 #include "core/values.h"
 
+#include "core/work.h"
+
 typedef struct {
   rp_values values;
   rp_arena *arena;
@@ -11,7 +13,7 @@ typedef struct {
   int resolved;    // values below this index have their inputs
 } builder;
 
-enum { UNSET_VALUE = 0 };
+enum { UNSET_VALUE = 0, LOOKUP_COST = 8, ENTRY_COST = 128 };
 
 static uint64_t pair(int high, int low) {
   return (uint64_t)high << 32 | (uint32_t)low;
@@ -63,7 +65,9 @@ static void place_phis(builder *b, int variable) {
   while (work.count) {
     int block = work.at[--work.count];
     RP_EACH(join, b->frontiers, block) {
+      rp_spend(b->arena, LOOKUP_COST);
       if (rp_map_get(&b->phi_places, pair(join, variable)) < 0) {
+        rp_spend(b->arena, ENTRY_COST);
         rp_map_set(b->arena, &b->phi_places, pair(join, variable), 1);
         RP_PUSH(b->arena, work, join);
       }
@@ -83,6 +87,7 @@ static int read_variable(builder *b, int variable, int block, int position) {
 
   int start = block, found = UNSET_VALUE;
   for (;; block = graph->dominators.parent[block], position = graph->blocks.at[block].end) {
+    rp_spend(b->arena, LOOKUP_COST);
     int operation = last_definition(graph, variable, graph->blocks.at[block].first, position);
     if (operation >= 0 && block == start)
       return result_of(b, operation, variable);
@@ -115,7 +120,9 @@ static void resolve_inputs(builder *b) {
   for (; b->resolved < b->values.all.count; b->resolved++) {
     rp_value value = b->values.all.at[b->resolved];
     const rp_operation *operation = rp_value_operation(&b->values, b->resolved);
+    rp_spend(b->arena, ENTRY_COST);
     if (value.kind == RP_VALUE_PHI) {
+      rp_spend(b->arena, LOOKUP_COST * (int64_t)rp_list_size(graph->edges.previous, value.block));
       value.inputs = RP_NEW(b->arena, int, rp_list_size(graph->edges.previous, value.block));
       RP_EACH(from, graph->edges.previous, value.block) {
         value.inputs[value.input_count++] =

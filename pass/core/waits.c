@@ -3,6 +3,7 @@
 #include "core/waits.h"
 
 #include "core/agreement.h"
+#include "core/work.h"
 
 enum { BARRIER_IDS = 16 };
 
@@ -11,13 +12,37 @@ typedef struct {
   const rp_graph *graph;
   rp_arena *arena;
   rp_waits waits;
-  uint32_t requesters;            // the warps that reach a site
-  bool *before_site, *after_site; // by block, the sites themselves included
-  bool *is_closed;                // a barrier that all its warps reach at this one place
+  uint32_t requesters;  // the warps that reach a site
+  bool *before_site;    // by block, the sites themselves included
+  uint32_t *after_site; // likewise, the warps that may have made a request
+  bool *is_closed;      // a barrier that all its warps reach at this one place
 } finder;
 
 static bool *new_marks(const finder *f) {
   return RP_NEW(f->arena, bool, f->graph->blocks.count);
+}
+
+// Carries each block's warps along the edges that they take. At a block in `meetings` one of them
+// brings in all the warps there; none enters a block in `walls`.
+static void spread(const finder *f, uint32_t *warps, const bool *meetings, const bool *walls) {
+  rp_ints work = {0};
+  for (int b = 0; b < f->graph->blocks.count; b++)
+    if (warps[b])
+      RP_PUSH(f->arena, work, b);
+  while (work.count) {
+    int block = work.at[--work.count];
+    rp_spend(f->arena, f->e->warps);
+    if (meetings && meetings[block])
+      warps[block] = rp_warps_at(f->e, block);
+    RP_EACH(next, f->graph->edges.next, block) {
+      uint32_t old = warps[next];
+      for (uint32_t rest = warps[block] & ~old; rest && !(walls && walls[next]); rest &= rest - 1)
+        if (rp_lanes_between(f->e, block, next, __builtin_ctz(rest)))
+          warps[next] |= rest & -rest;
+      if (warps[next] != old)
+        RP_PUSH(f->arena, work, next);
+    }
+  }
 }
 
 static rp_number operand_of(const finder *f, int block, int index, int warp) {
@@ -39,6 +64,7 @@ static uint32_t ids_at(const finder *f, int block) {
 static int count_partners(const finder *f, int block, int warp) {
   rp_number id = operand_of(f, block, 0, warp);
   int partners = 0;
+  rp_spend(f->arena, 4 * f->e->warps);
   for (uint32_t warps = rp_warps_at(f->e, block); warps; warps &= warps - 1) {
     rp_number other = operand_of(f, block, 0, __builtin_ctz(warps));
     if (!other.is_known)
@@ -147,6 +173,7 @@ static void classify_cluster_waits(finder *f) {
   bool arrives_first = false;
   for (int b = 0; b < count && !arrives_late && !arrives_first; b++) {
     arrives_first = rp_first_opcode(f->graph, b) == RP_CLUSTER_ARRIVE;
+    rp_spend(f->arena, arrives_first ? f->graph->site_blocks.count : 0);
     for (int site = 0; site < f->graph->site_blocks.count && arrives_first; site++)
       arrives_first = rp_dominates(&f->graph->dominators, b, f->graph->site_blocks.at[site]);
   }
@@ -158,12 +185,13 @@ static void classify_cluster_waits(finder *f) {
 
 // A closed barrier is a wait only if one of its warps can be held up on the way to it.
 static void classify_closed_barriers(finder *f) {
-  bool *held_up = new_marks(f);
+  uint32_t *held_up = RP_NEW(f->arena, uint32_t, f->graph->blocks.count);
   for (int b = 0; b < f->graph->blocks.count; b++) {
     int site = f->graph->blocks.at[b].site;
-    held_up[b] = f->waits.is_wait[b] || (site >= 0 && f->graph->requests[site].increases);
+    if (f->waits.is_wait[b] || (site >= 0 && f->graph->requests[site].increases))
+      held_up[b] = rp_warps_at(f->e, b);
   }
-  rp_flood(f->arena, f->graph->blocks.count, f->graph->edges.next, held_up, f->waits.is_barrier);
+  spread(f, held_up, f->is_closed, f->waits.is_barrier);
   for (int b = 0; b < f->graph->blocks.count; b++)
     f->waits.is_wait[b] |= f->is_closed[b] && held_up[b];
 }
@@ -173,17 +201,17 @@ rp_waits rp_find_waits(const rp_evaluation *e) {
   finder f = {.e = e, .graph = graph, .arena = graph->arena};
   f.waits = (rp_waits){new_marks(&f), new_marks(&f)};
   f.before_site = new_marks(&f);
-  f.after_site = new_marks(&f);
+  f.after_site = RP_NEW(f.arena, uint32_t, graph->blocks.count);
   f.is_closed = new_marks(&f);
   for (int site = 0; site < graph->site_blocks.count; site++) {
     int block = graph->site_blocks.at[site];
-    f.before_site[block] = f.after_site[block] = true;
-    f.requesters |= rp_warps_at(e, block);
+    f.before_site[block] = true;
+    f.requesters |= f.after_site[block] = rp_warps_at(e, block);
   }
   if (!f.requesters)
     return f.waits;
   rp_flood(f.arena, graph->blocks.count, graph->edges.previous, f.before_site, NULL);
-  rp_flood(f.arena, graph->blocks.count, graph->edges.next, f.after_site, NULL);
+  spread(&f, f.after_site, NULL, NULL);
 
   classify_barriers(&f);
   find_polls_and_calls(&f);

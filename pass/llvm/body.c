@@ -164,6 +164,14 @@ static void read_instruction(rp_reader *r, LLVMValueRef instruction) {
   }
 }
 
+// Inline asm speaks for itself.
+static bool meets_warp(LLVMValueRef instruction) {
+  LLVMValueRef callee = LLVMIsACallInst(instruction) ? rp_callee_of(instruction) : NULL;
+  const char *name = LLVMIsAFunction(callee) ? rp_name_of(callee) : "";
+  return rp_has_prefix(name, "llvm.nvvm.") &&
+         (strstr(name, ".sync") || strstr(name, ".aligned") || strstr(name, ".bar"));
+}
+
 static void read_block(rp_reader *r, LLVMBasicBlockRef block, rp_place fallback) {
   // The label, and any instruction with no line, take the nearest line in the block.
   rp_place place = {0};
@@ -177,7 +185,7 @@ static void read_block(rp_reader *r, LLVMBasicBlockRef block, rp_place fallback)
   for (LLVMValueRef i = LLVMGetFirstInstruction(block); i && !r->error;
        i = LLVMGetNextInstruction(i)) {
     place = rp_place_of(r->module, i, place);
-    set_origin(r, i, place, true);
+    set_origin(r, i, place, true)->meets_warp = meets_warp(i);
     read_instruction(r, i);
   }
 }

@@ -158,11 +158,31 @@ void rp_load(rp_reader *r, LLVMValueRef pointer, const rp_layout *layout, rp_ope
   }
 }
 
+// What becomes ld.global.nc: global memory that nothing writes while the kernel runs.
+static bool is_invariant(const rp_reader *r, LLVMValueRef load) {
+  static const char KIND[] = "invariant.load";
+  LLVMValueRef pointer = LLVMGetOperand(load, 0), base = rp_base_of(pointer);
+  if (!LLVMIsAArgument(base) || rp_map_get(&r->read_only, rp_key(base)) >= 0 ||
+      rp_map_get(&r->object_index, rp_key(base)) >= 0 || rp_is_shared_pointer(base))
+    return false;
+  LLVMContextRef context = LLVMGetModuleContext(r->module->llvm);
+  if (LLVMGetMetadata(load, LLVMGetMDKindIDInContext(context, KIND, sizeof KIND - 1)))
+    return true;
+  int index = 1;
+  for (LLVMValueRef p = LLVMGetFirstParam(r->function); p != base; p = LLVMGetNextParam(p))
+    index++;
+  return r->module->model.functions.at[r->index].is_kernel &&
+         rp_attribute(r->function, index, "noalias") &&
+         rp_attribute(r->function, index, "readonly");
+}
+
 void rp_read_load(rp_reader *r, LLVMValueRef load) {
   LLVMValueRef pointer = LLVMGetOperand(load, 0);
   bool polls = LLVMGetVolatile(load) || LLVMGetOrdering(load) != LLVMAtomicOrderingNotAtomic;
   if (polls && rp_map_get(&r->object_index, rp_key(rp_base_of(pointer))) < 0)
     rp_emit_whole(r, RP_POLL, load, 1);
+  else if (is_invariant(r, load))
+    rp_emit_whole(r, RP_PURE, load, 1)->tag = rp_mix(LLVMLoad, rp_key(LLVMTypeOf(load)));
   else
     rp_load(r, pointer, rp_layout_of(r, LLVMTypeOf(load)), rp_define(r, load));
 }

@@ -29,13 +29,13 @@ static struct {
   int phase;
   int variant_test, loop_kind, wild_tests[2];
   handshake handshakes[MOST_PHASES];
-  bool lone_lane_releases, works_heavily;
+  bool lone_lane_releases, works_heavily, word_is_read_only;
 } g;
 
 static value input(int which) {
   made.inputs |= 1U << which;
   return which == INPUT_CTA    ? special("ctaid.x")
-         : which == INPUT_WORD ? shared_word()
+         : which == INPUT_WORD ? shared_word(g.word_is_read_only)
                                : parameter(which);
 }
 
@@ -200,7 +200,7 @@ static void write_site(request r, const value *guard) {
   label past = kind ? begin_if(condition) : new_label();
   if (kind == 2)
     leave();
-  else if (kind == 3)
+  else if (kind == 3 && p->structure != MAILBOX) // there it would make a data race
     sync_all();
   else if (kind == 4)
     site(one_in(d, 2), 8 * between(d, 3, 32), guard);
@@ -469,6 +469,7 @@ const kernel *generate(long seed, bool is_wild) {
   g.loop_kind = below(d, LOOP_KINDS);
   g.wild_tests[0] = g.variant_test;
   g.wild_tests[1] = below(d, UNIFORM_TESTS);
+  g.word_is_read_only = !one_in(d, 4);
   g.works_heavily = one_in(d, p->structure == OWN_BRANCHES ? 12 : 3);
   g.lone_lane_releases = p->structure == OWN_BRANCHES && p->phases == 1 && one_in(d, 12) &&
                          p->fault != BARRIER_BEFORE_RELEASE && p->fault != RELEASE_AFTER_WAIT;

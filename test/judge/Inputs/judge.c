@@ -159,11 +159,14 @@ static void check_launch(const char *where, const version *before, const version
     wrong(where, "the repaired kernel has other results", said);
 }
 
-// Whether a smaller launch has a warp for each role that makes a request.
-static bool has_all_roles(int threads) {
+// Takes a warpgroup off a launch that regpool was not told of, if each role still has a warp.
+static bool has_smaller_launch(int size[3]) {
   const plan *p = &now.kernel->plan;
+  if (knows_launch() || size[1] > 1)
+    return false;
+  size[0] = (size[0] - 1) / WARPGROUP * WARPGROUP;
   for (int role = 0; role < p->roles; role++)
-    if (__builtin_ctz(warps_of(p, role)) >= threads / 32)
+    if (__builtin_ctz(warps_of(p, role)) >= size[0] / 32)
       return false;
   return true;
 }
@@ -181,10 +184,7 @@ static void check_repair(const char *where, const version *before, const char *p
   int size[3];
   judged_launch(said, size);
   check_launch(where, before, &after, size, said);
-  if (knows_launch() || size[1] > 1 || after.code.required[0] || now.how->is_wild)
-    return;
-  for (size[0] = (size[0] - 1) / WARPGROUP * WARPGROUP; has_all_roles(size[0]);
-       size[0] -= WARPGROUP)
+  while (has_smaller_launch(size))
     check_launch(where, before, &after, size, said);
 }
 
@@ -205,7 +205,8 @@ static void fix_ptx(const version *v, const verdict *checked, const char *ptxas)
   static verdict once, twice;
   static text last;
   clear(&last);
-  for (int rebalances = 0; rebalances < 2; rebalances++) {
+  // What `rebalance` leaves alone, a plain repair does too.
+  for (int rebalances = !checked->findings.size; rebalances < 2; rebalances++) {
     const char *options = options_with(rebalances ? "rebalance" : "");
     const char *where = rebalances ? "fix of PTX with rebalance" : "fix of PTX";
     ask_about_ptx(v->ptx, options, true, ptxas, &once);
@@ -232,7 +233,8 @@ static void fix_ir(const version *v, const char *ir, const verdict *checked) {
   static verdict once, twice;
   static text last, ptx;
   clear(&last);
-  for (int rebalances = 0; rebalances < 2; rebalances++) {
+  // What `rebalance` leaves alone, a plain repair does too.
+  for (int rebalances = !checked->findings.size; rebalances < 2; rebalances++) {
     const char *options = options_with(rebalances ? "rebalance" : "");
     const char *where = rebalances ? "fix of IR with rebalance" : "fix of IR";
     ask_about_ir(ir, options, &once);
@@ -261,7 +263,20 @@ static tally nature_of(const version *v, const behaviour *seen) {
   return can_fail(seen) ? SOMETIMES_FAILS : v->built.fate == KEPT ? IS_HEALTHY : IS_DROPPED;
 }
 
-static void count_verdict(const version *v, const behaviour *seen, const verdict *said) {
+// With only an upper bound on its threads, a kernel may also be launched with fewer.
+static void add_smaller_launches(const version *v, const verdict *said, behaviour *seen) {
+  int size[3];
+  judged_launch(said, size);
+  int entry = judged_entry(v, size);
+  while (has_smaller_launch(size)) {
+    behaviour without = run_at(v, size, 0, false), with = run_at(v, size, entry, false);
+    seen->runs[HUNG] += !can_fail(&without) && can_fail(&with);
+  }
+}
+
+static void count_verdict(const version *v, behaviour *seen, const verdict *said) {
+  if (says(said, ":unproven"))
+    add_smaller_launches(v, said, seen);
   now.tallies[nature_of(v, seen)]++;
   if (!says(said, ":unproven")) {
     now.tallies[said->has_error ? SAID_ERROR : SAID_CLEAN]++;

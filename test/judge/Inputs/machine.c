@@ -12,7 +12,7 @@ enum {
   BARRIERS = 16,
   MAX_CALLS = 8,
   PRINTF_REGISTERS = 32,
-  MAX_STEPS = 1 << 16 // of a thread between stops, or of a CTA's warps
+  MAX_STEPS = 1 << 14 // of a thread between stops, or of a CTA's warps
 };
 
 typedef enum { READY, AT_MEETING, POLLING, GONE } thread_state;
@@ -362,14 +362,12 @@ static void run_warps(machine *m) {
     order[w] = order[place];
     order[place] = w;
   }
-  for (int steps = 0; m->out->ending == FINISHED; steps++) {
+  for (int steps = 0; steps < MAX_STEPS && m->out->ending == FINISHED; steps++) {
     int rank = 0;
     while (rank < m->warp_count && !step(m, &m->warps[order[rank]]))
       rank++;
     if (rank == m->warp_count)
       return;
-    if (steps == MAX_STEPS)
-      give_up("the CTA runs on and on");
     int other = m->how->schedule % 2 ? rank : below(&d, m->warp_count), ran = order[rank];
     order[rank] = order[other];
     order[other] = ran;

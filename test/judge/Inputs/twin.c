@@ -157,10 +157,11 @@ value parameter(int index) {
   return v;
 }
 
-value shared_word(void) {
+value shared_word(bool is_read_only) {
   value v = fresh('r');
-  PTX("ld.global.u32 %s, [%%base];\n", v.ptx);
-  IR("%s = load i32, ptr addrspace(1) %%data\n", v.ir);
+  PTX("ld.global%s.u32 %s, [%%base];\n", is_read_only ? ".nc" : "", v.ptx);
+  IR("%s = load i32, ptr addrspace(1) %%data%s\n", v.ir,
+     is_read_only ? ", !invariant.load !{}" : "");
   return v;
 }
 
