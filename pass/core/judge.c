@@ -186,6 +186,11 @@ static bool knows_roles(rp_draft *draft) {
     doubt(draft, draft->subject->function->place, "it is past the limit on analysis work", NULL);
   else if (call)
     doubt(draft, call->origin->place, "a recursive or deeply nested call may make requests", NULL);
+  else if (draft->dispatch->routes.is_awaited)
+    doubt(draft, rp_place_of_site(draft, draft->dispatch->routes.torn_site),
+          "a request is made by part of a warp, and waits for the other lanes, which may be "
+          "waiting for it",
+          "make the request in every lane of the warp");
   else if (draft->dispatch->routes.torn_site >= 0)
     doubt(draft, rp_place_of_site(draft, draft->dispatch->routes.torn_site),
           "the lanes of one warp make different requests", "start each role at a multiple of 32");
