@@ -1,5 +1,7 @@
 #include "core/budgets.h"
 
+#include "core/work.h"
+
 enum { ANY_WARP = -1 };
 
 typedef struct {
@@ -27,6 +29,7 @@ static range *follow(rp_arena *arena, const rp_dispatch *d, const rp_request *re
   held[0] = (range){entry, entry};
   for (bool changed = true; changed;) {
     changed = false;
+    rp_spend(arena, 4 * (int64_t)graph->blocks.count);
     for (int i = 0; i < graph->dominators.order.count; i++) {
       int from = graph->dominators.order.at[i];
       RP_EACH(to, graph->edges.next, from) {

@@ -8,6 +8,7 @@
 #include "core/search.h"
 #include "core/support.h"
 #include "core/verify.h"
+#include "core/work.h"
 
 #include <string.h>
 
@@ -151,6 +152,8 @@ static const char *examine_kernel(const rp_subject *subject, rp_arena *arena,
     const char *error = rp_read_kernel(subject->module, subject->index, &code);
     if (error)
       return keep(arena, error);
+    for (int i = 0; i < code.operations.count; i++)
+      out->site_count += code.operations.at[i].opcode == RP_SITE;
     input = rp_judge(subject, &code, false);
   }
 
@@ -171,6 +174,40 @@ static const char *examine_kernel(const rp_subject *subject, rp_arena *arena,
     rp_give_advice(&input);
     publish(arena, &input, out);
   }
+  return NULL;
+}
+
+typedef struct {
+  const rp_subject *subject;
+  rp_arena *arena;
+  rp_kernel_report out;
+  const char *error;
+} attempt;
+
+static void make_attempt(void *context) {
+  attempt *a = context;
+  a->error = examine_kernel(a->subject, a->arena, &a->out);
+}
+
+static const char *examine_within_limit(const rp_subject *subject, rp_arena *arena,
+                                        rp_kernel_report *out) {
+  attempt a = {subject, arena, *out, NULL};
+  if (rp_try(subject->arena, make_attempt, &a)) {
+    *out = a.out;
+    return a.error;
+  }
+  out->site_count = a.out.site_count; // so that expect-sites still holds
+  out->sharing.obstacle = "it is past the limit on analysis work";
+  if (subject->search && !subject->search->is_advice)
+    out->search = subject->search;
+  out->is_choice_withdrawn = true;
+  publish_finding(
+      arena, &subject->options,
+      (rp_finding){.code = RP_UNPROVEN,
+                   .severity = RP_WARNING,
+                   .place = out->place,
+                   .message = "is not proven safe: it is past the limit on analysis work"},
+      out);
   return NULL;
 }
 
@@ -233,7 +270,7 @@ static const char *add_kernel(examiner *x, int index) {
                           .threads = rp_bound_threads(&subject.bounds),
                           .is_quiet = subject.options.quiet};
   subject.arena = rp_open_scratch(arena);
-  error = examine_kernel(&subject, arena, &out);
+  error = examine_within_limit(&subject, arena, &out);
   rp_close_scratch(arena);
   expect_sites(arena, &subject.options, out.site_count, x->module->is_ir, &out);
   rp_note_target(arena, &subject, &out);

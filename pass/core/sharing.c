@@ -3,6 +3,7 @@
 
 #include "core/mends.h"
 #include "core/needs.h"
+#include "core/work.h"
 
 // The estimate leaves out addresses, predicates that spill over, and ptxas's own temporaries.
 enum { ESTIMATE_MARGIN = 8, WARPGROUP_MASK = (1 << RP_POOLS) - 1 };
@@ -98,6 +99,7 @@ rp_ints rp_find_idle_anchors(const rp_draft *draft, uint32_t *warps) {
         here != (whole_warpgroups_of(here) & rp_warps_at(e, 0)) ||
         !(rp_warps_at(e, graph->dominators.parent[block]) & busy))
       continue;
+    rp_spend(draft->arena, 8 * (int64_t)graph->blocks.count);
     bool *after = RP_NEW(draft->arena, bool, graph->blocks.count), works = false;
     after[block] = true;
     rp_flood(draft->arena, graph->blocks.count, graph->edges.next, after, NULL);
