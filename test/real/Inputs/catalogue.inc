@@ -13,3 +13,6 @@ KERNEL("attention-128x128x128-causal", Attention<128, 128, 128, Pingpong, Causal
 KERNEL("attention-192x128x64", Attention<192, 128, 64, Cooperative, Unmasked, 3>)
 KERNEL("attention-128x64x256", Attention<128, 64, 256, Cooperative, Unmasked, 2>)
 KERNEL("e4m3-64x208-pingpong", Gemm<E4M3, void, BF16, 64, 208, 128, Pingpong>)
+KERNEL("e4m3-128x224", Gemm<E4M3, void, BF16, 128, 224, 128, Cooperative>)
+KERNEL("e4m3-128x208-f32", Gemm<E4M3, float, float, 128, 208, 128, Cooperative>)
+KERNEL("bf16-256x192-f32", Gemm<BF16, float, float, 256, 192, 64, Cooperative>)

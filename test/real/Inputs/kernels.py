@@ -7,6 +7,7 @@ NAME is one of:
   cutlass-MxN.ll               the same through the clang on PATH
   cutlass-MxN-frontend.ll      the same before any LLVM pass has run
   cutlass-ENTRY.ptx            a kernel of catalogue.inc, through nvcc
+  cutlass-attention-sm100.ptx  see blackwell_attention.cu
   triton-KERNEL-smNN.{ll,ptx}  see triton_matmul.py
   gluon-matmul-sm100.{ll,ptx}  see gluon_matmul.py
 
@@ -63,17 +64,21 @@ def catalogue():
     return dict(re.findall(r'^KERNEL\("(.+)", (.+)\)$', (HERE / "catalogue.inc").read_text(), re.M))
 
 
-def catalogue_recipe(kernel_type):
+def nvcc_recipe(arch, folder, flags, *sources):
+    """Compile the first source, which may include the others, CUTLASS and a folder beside it."""
     include = Path(setting("CUTLASS_INCLUDE"))
     nvcc = Path(setting("CUDA_HOME"), "bin/nvcc")
-    command = [nvcc, "--expt-relaxed-constexpr", "-arch=compute_90a", "-ptx", "-std=c++17", "-O3"]
-    command += ["-DNDEBUG", "-w", f"-I{include}", f"-I{include.parent}/examples"]
+    command = [nvcc, "--expt-relaxed-constexpr", f"-arch=compute_{arch}", "-ptx", "-std=c++17"]
+    command += ["-O3", "-DNDEBUG", "-w", f"-I{include}", f"-I{include.parent / folder}", *flags]
+    command += [HERE / sources[0], "-o", f"{STEM}.ptx"]
+    paths = [*(HERE / source for source in sources), include / "cutlass/version.h"]
+    return command, [output_of(nvcc, "--version")] + [path.read_text() for path in paths]
+
+
+def catalogue_recipe(kernel_type):
     # nvcc splits a flag's value at each plain comma.
-    command += ["-DKERNEL_TYPE=" + kernel_type.replace(" ", "").replace(",", r"\,")]
-    command += [HERE / "cutlass_kernel.cu", "-o", f"{STEM}.ptx"]
-    sources = [HERE / "cutlass_kernel.cu", HERE / "cutlass_kernels.cuh"]
-    sources += [include / "cutlass/version.h"]
-    return command, [output_of(nvcc, "--version")] + [source.read_text() for source in sources]
+    flag = "-DKERNEL_TYPE=" + kernel_type.replace(" ", "").replace(",", r"\,")
+    return nvcc_recipe("90a", "examples", [flag], "cutlass_kernel.cu", "cutlass_kernels.cuh")
 
 
 def triton_recipe(script, *arguments):
@@ -87,6 +92,8 @@ def recipe(name):
         return cutlass_recipe(*match.groups())
     if (match := re.fullmatch(r"cutlass-(.+)\.ptx", name)) and match[1] in catalogue():
         return catalogue_recipe(catalogue()[match[1]])
+    if name == "cutlass-attention-sm100.ptx":
+        return nvcc_recipe("100a", "examples/77_blackwell_fmha", [], "blackwell_attention.cu")
     if match := re.fullmatch(r"triton-(\w+)-sm(\d+)\.(?:ll|ptx)", name):
         return triton_recipe("triton_matmul.py", *match.groups())
     if re.fullmatch(r"gluon-matmul-sm100\.(ll|ptx)", name):

@@ -1,6 +1,6 @@
 """Run regpool, and print its exit status and its JSON report in a form that suits FileCheck.
 
-usage: report.py check|fix ARGUMENT...
+usage: report.py check|fix|tune ARGUMENT...
 
 Codes are sorted and printed once, so that one line pins what is reported and what is not.
 """
