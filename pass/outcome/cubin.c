@@ -15,6 +15,7 @@ enum {
   SECTION_INFO = SHT_LOPROC, // .nv.info, and .nv.info.KERNEL, whose sh_info is the kernel's code
   SECTION_COMPAT = SHT_LOPROC + 0x86,
   SYMBOL_IS_KERNEL = 0x10, // in st_other
+  OLD_ENTRY_SHIFT = 24,    // with no EIATTR_REGCOUNT, the entry count tops the code's sh_info
 
   // e_flags has the SM in byte 0 and the PTX's in byte 2; from this ABI on, the SM in byte 1.
   NEW_ABI = 8,
@@ -91,10 +92,13 @@ static bool read_symbols(reader *r, Elf_Scn *section, const GElf_Shdr *header) {
     if (symbol.st_shndx != SHN_XINDEX)
       index = symbol.st_shndx;
     const char *name = elf_strptr(r->elf, header->sh_link, symbol.st_name);
-    const Elf_Data *code = rp_section_bytes(elf_getscn(r->elf, index));
-    if (!name || !code)
+    Elf_Scn *text = elf_getscn(r->elf, index);
+    const Elf_Data *code = rp_section_bytes(text);
+    GElf_Shdr text_header;
+    if (!name || !code || !gelf_getshdr(text, &text_header))
       return false;
-    rp_outcome outcome = {.kernel = rp_copy(r->arena, name, strlen(name))};
+    rp_outcome outcome = {.kernel = rp_copy(r->arena, name, strlen(name)),
+                          .entry = (int)(text_header.sh_info >> OLD_ENTRY_SHIFT)};
     if (r->sm >= FIRST_SM)
       read_requests(r->arena, code, &outcome);
     rp_outcomes *outcomes = &r->cubin->outcomes;

@@ -20,10 +20,11 @@ def read_with_nvdisasm(cubin: Path) -> Kernels:
     counts = dict(re.findall(r"EIATTR_REGCOUNT.*?index@\((\S+)\).*?(0x\w+)", text, re.DOTALL))
     _, *parts = re.split(r"^\.text\.(\S+):$", text, flags=re.MULTILINE)
     code = dict(zip(parts[::2], parts[1::2], strict=True))
+    counts |= re.findall(r'\.text\.([^\s,]+),.*\s+\.sectioninfo\s+@"SHI_REGISTERS=(\d+)', text)
     return {
         name: (
             target,
-            int(counts[name], 16),
+            int(counts[name], 0),
             [
                 f"{'dec' if mode == 'DEALLOC' else 'inc'} {int(count, 16)}"
                 for mode, count in re.findall(r"USETMAXREG\.(\w+).*?(0x\w+)", code[name])

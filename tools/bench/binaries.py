@@ -1,0 +1,107 @@
+"""Compare `regpool check` with NVIDIA's tools, on CUTLASS's cubin and on a large library.
+
+Exits 1 if they disagree on any kernel.
+"""
+
+import argparse
+import json
+import os
+import random
+import re
+import statistics
+import subprocess
+import sys
+import tempfile
+from collections import Counter, defaultdict
+from functools import partial
+from pathlib import Path
+
+from cost import Bench, heading, row
+from disassembly import read_with_nvdisasm, read_with_regpool
+
+
+def time_cubin(bench: Bench, label: str, cubin: Path) -> float:
+    ours, theirs = bench.compare(
+        partial(bench.run, "regpool", "check", cubin),
+        partial(bench.run, "cuobjdump", "-sass", cubin),
+    )
+    ratio = theirs.seconds / ours.seconds
+    row(f"{label}, {cubin.stat().st_size // 1000} kB", ours, theirs, f"{ratio:.0f} times")
+    return ratio
+
+
+def draw_sample(folder: Path, size: int) -> list[tuple[str, Path]]:
+    """Draws alike from each target's cubins with requests, and from those without."""
+    report = subprocess.check_output(["regpool", "check", "--format", "json", folder])
+    groups: dict[str, set[str]] = defaultdict(set)
+    for kernel in json.loads(report)["kernels"]:
+        groups[kernel["target"] + " with requests" * bool(kernel["sites"])].add(kernel["file"])
+    draw = random.Random(0)
+    return [
+        (label, Path(file))
+        for label, files in sorted(groups.items())
+        for file in draw.sample(sorted(files), min(size, len(files)))
+    ]
+
+
+def compare_sample(bench: Bench, library: Path, size: int) -> bool:
+    folder = bench.scratch / "cubins"
+    folder.mkdir()
+    bench_inside = Bench(bench.build, folder, bench.rounds, bench.uses_cpu_time)
+    bench_inside.run("cuobjdump", "-xelf", "all", library)
+    ratios, kernels, requesting, differing = [], 0, 0, 0
+    for label, cubin in draw_sample(folder, size):
+        ratios.append(time_cubin(bench, label, cubin))
+        ours, theirs = read_with_regpool(cubin), read_with_nvdisasm(cubin)
+        kernels += len(theirs)
+        requesting += sum(bool(requests) for _, _, requests in theirs.values())
+        for name in sorted(ours.keys() | theirs.keys()):
+            if ours.get(name) != theirs.get(name):
+                differing += 1
+                print(f"  {name}: regpool reads {ours.get(name)}, and nvdisasm {theirs.get(name)}")
+    print(f"  {len(ratios)} cubins: at least {min(ratios):.0f} times as fast,", end=" ")
+    print(f"and {statistics.median(ratios):.0f} at the median")
+    print(f"  {kernels} kernels, {requesting} with requests: {differing} differ from nvdisasm")
+    return not differing
+
+
+def compare_whole(bench: Bench, library: Path) -> bool:
+    heading("the whole library")
+    cost = bench.run("regpool", "check", library)
+    report = subprocess.check_output(["regpool", "check", "--format", "json", library])
+    built = [kernel for kernel in json.loads(report)["kernels"] if "requests" in kernel]
+    ours = Counter((kernel["name"], kernel["entry_registers"]) for kernel in built)
+    usage = subprocess.check_output(["cuobjdump", "-res-usage", library], text=True)
+    found = re.findall(r"Function (\S+):\s+REG:(\d+)", usage)
+    theirs = Counter((name, int(count)) for name, count in found)
+    differing = max((ours - theirs).total(), (theirs - ours).total())
+    print(f"  {library.stat().st_size / 1e6:.0f} MB in {cost.seconds:.1f} s")
+    print(f"  {len(built)} kernels, {sum(bool(kernel['sites']) for kernel in built)} with", end=" ")
+    print(f"requests: {differing} entry counts differ from cuobjdump -res-usage")
+    return not differing
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="tools/bench/binaries", description=__doc__)
+    toolkit = Path(os.environ.get("CUDA_HOME", "/usr/local/cuda"))
+    parser.add_argument("library", nargs="?", type=Path, default=toolkit / "lib64/libcublasLt.so")
+    parser.add_argument("--sample", type=int, default=3, help="cubins of each kind; default 3")
+    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--cpu-time", action="store_true", help="for a machine that is busy")
+    options = parser.parse_args()
+    if not options.library.is_file():
+        parser.error(f"no {options.library}; name a library, such as nvidia-cublas's libcublasLt")
+    library = options.library.resolve()
+    with tempfile.TemporaryDirectory() as scratch:
+        build = Path(os.environ["REGPOOL_BUILD"]).resolve()
+        bench = Bench(build, Path(scratch), options.rounds, options.cpu_time)
+        heading("check on a cubin, beside cuobjdump -sass (goal: 100 times as fast)")
+        cutlass = bench.scratch / "cutlass.cubin"
+        bench.run("ptxas", "-arch=sm_90a", bench.real_kernel("cutlass-256x208.ptx"), "-o", cutlass)
+        time_cubin(bench, "CUTLASS 256x208", cutlass)
+        agreements = compare_sample(bench, library, options.sample), compare_whole(bench, library)
+    sys.exit(not all(agreements))
+
+
+if __name__ == "__main__":
+    main()
