@@ -102,7 +102,7 @@ static const char *add_operand(tool_arguments *arguments, const char *word) {
     return NULL;
   }
   for (int i = 0; i < tool_command_count; i++)
-    if (tool_commands[i] && strcmp(word, tool_commands[i]->name) == 0)
+    if (strcmp(word, tool_commands[i]->name) == 0)
       arguments->command = tool_commands[i];
   return arguments->command ? NULL : rp_format(arguments->arena, "unknown command '%s'", word);
 }
@@ -148,7 +148,7 @@ void print_flags(void) {
     print_flag(flags[i].letter, flags[i].name, flags[i].value, flags[i].help);
   for (int i = 0; i < tool_command_count; i++) {
     const tool_command *command = tool_commands[i];
-    if (!command || !command->flag_count)
+    if (!command->flag_count)
       continue;
     printf("\noptions of %s:\n", command->name);
     for (const tool_flag *flag = command->flags; flag < command->flags + command->flag_count;

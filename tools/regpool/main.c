@@ -8,10 +8,6 @@
 #include <stdio.h>
 #include <string.h>
 
-#pragma weak plan_command
-#pragma weak tune_command
-#pragma weak wrap_command
-#pragma weak targets_command
 const tool_command *const tool_commands[] = {&check_command,  &fix_command,  &plan_command,
                                              &tune_command,   &wrap_command, &targets_command,
                                              &explain_command};
@@ -21,12 +17,11 @@ static void print_help(void) {
   printf("regpool makes setmaxnreg do what its author meant, or says why it cannot.\n\nusage:\n");
   for (int i = 0; i < tool_command_count; i++) {
     const tool_command *command = tool_commands[i];
-    if (!command)
-      continue;
     printf("  regpool %s %-*s%s\n", command->name, 23 - (int)strlen(command->name),
            command->operands, command->help);
   }
-  printf("\nFILE is PTX or LLVM IR, told by its content. - is standard input or output.\n\n");
+  printf("\nFILE is PTX or LLVM IR, told by its content; check also reads binaries and folders.\n"
+         "- is standard input or output.\n\n");
   print_flags();
   printf("\nexit status: 0 no error remains, 1 an error remains, 2 wrong usage or unreadable "
          "input\n");
