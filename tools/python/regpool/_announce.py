@@ -1,5 +1,6 @@
 """Turns a report into warnings that point at the user's line, and into an exception."""
 
+import os
 import sys
 import warnings
 from types import FrameType
@@ -39,14 +40,16 @@ def warn(message: Message) -> None:
     )
 
 
-def warn_of(report: Report) -> None:
+def warn_of(report: Report, options: str) -> None:
+    # The library's JSON lists the edits whatever the options say.
+    is_quiet = "quiet" in f"{os.environ.get('REGPOOL_OPTIONS')};{options}".split(";")
     for kernel in report.kernels:
-        for message in kernel.edits + kernel.findings:
+        for message in kernel.findings if is_quiet else kernel.edits + kernel.findings:
             warn(message)
 
 
-def announce(report: Report) -> None:
+def announce(report: Report, options: str) -> None:
     """Where an error remains no edit is made, so none is told."""
     if not report.ok:
         raise RegpoolError("\n".join(map(str, report.findings)), report)
-    warn_of(report)
+    warn_of(report, options)

@@ -56,15 +56,16 @@ def check(
         result = _library.on_binary(name, data, spelled)
     else:
         result = _library.on_ptx("check_ptx", name, data, spelled, _choose(ptxas))
-    warn_of(result)
+    warn_of(result, spelled)
     return Report(result.kernels)
 
 
 def fix(ptx: Source, *, name: str | None = None, ptxas: Ptxas = None, **options: object) -> Repair:
     """Repair PTX, with a warning for each edit. Raises RegpoolError if an error remains."""
     name, data = _read(ptx, name)
-    result = _library.on_ptx("fix_ptx", name, data, _library.spell_options(options), _choose(ptxas))
-    announce(result)
+    spelled = _library.spell_options(options)
+    result = _library.on_ptx("fix_ptx", name, data, spelled, _choose(ptxas))
+    announce(result, spelled)
     return result
 
 
@@ -93,7 +94,7 @@ def tune(
     )
     spelled = _library.spell_options(options)
     result = _library.on_ptx("tune_ptx", name, data, spelled, _choose(ptxas), tuning)
-    announce(result)
+    announce(result, spelled)
     return result
 
 

@@ -1,5 +1,6 @@
 """What the languages' hooks share: their modes, their lifetime, and patches that can be undone."""
 
+import contextvars
 import functools
 import hashlib
 import importlib
@@ -20,6 +21,7 @@ MODES: tuple[Mode, ...] = get_args(Mode)
 
 EMPTY_PTX = b".version 8.0\n.target sm_90a\n.address_size 64\n"
 _serials = itertools.count()
+_held: contextvars.ContextVar[list[Report] | None] = contextvars.ContextVar("held", default=None)
 
 
 class Sighting(NamedTuple):
@@ -62,10 +64,38 @@ class Hook:
         return _salt(self.mode, self.options, os.environ.get("REGPOOL_OPTIONS"))
 
     def deliver(self, report: Report) -> None:
+        """Warn of what the report holds, or raise if it has an error."""
+        if (held := _held.get()) is not None:
+            held.append(report)
+            if not report.ok:
+                raise RegpoolError("regpool has refused the kernel")
+            return
         self.kernels += report.kernels
         for observer, kernel in itertools.product(observers, report.kernels):
             observer(Sighting(self, users_line(), kernel))
-        announce(report)
+        announce(report, self.options)
+
+    @property
+    def is_holding_back(self) -> bool:
+        return _held.get() is not None
+
+    def holding_back(self, compile_kernels: Callable[[], Any]) -> Any:
+        """Deliver reports only once a compiler has finished. Within, it may capture standard
+        error, or turn an exception into one of its own."""
+        held: list[Report] = []
+        token = _held.set(held)
+        result = failure = None
+        try:
+            result = compile_kernels()
+        except Exception as error:
+            failure = error
+        finally:
+            _held.reset(token)
+        for report in held:
+            self.deliver(report)
+        if failure:
+            raise failure
+        return result
 
     def disable(self) -> None:
         self.language.remove(self)

@@ -1,7 +1,8 @@
 """What the calls return and raise: the library's JSON as plain, frozen objects."""
 
 import json
-from dataclasses import asdict, dataclass, fields
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, fields, replace
 from typing import Any, Literal
 
 
@@ -150,6 +151,15 @@ def count_of(count: int, noun: str) -> str:
 
 def codes_of(messages: tuple[Message, ...]) -> str:
     return ", ".join(dict.fromkeys(each.code for each in messages))
+
+
+def with_messages(report: Report, change: Callable[[Message], Message]) -> Report:
+    return Report(
+        tuple(
+            replace(k, findings=tuple(map(change, k.findings)), edits=tuple(map(change, k.edits)))
+            for k in report.kernels
+        )
+    )
 
 
 def known_fields(kind: Any, members: dict[str, Any]) -> dict[str, Any]:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from regpool import _library, _toolkit
 from regpool._hook import Hook
-from regpool._results import Kernel, Message, RegpoolError, Report
+from regpool._results import Kernel, Message, RegpoolError, Report, with_messages
 
 
 @dataclass(frozen=True)
@@ -86,8 +86,7 @@ def _explain_unrepaired(found: Report, cause: RegpoolError) -> Report:
     return Report(tuple(map(explain, found.kernels)))
 
 
-def review(hook: Hook, build: Build) -> Verdict:
-    """The caller delivers the report, and goes on with the verdict's PTX and cubin."""
+def _judge(hook: Hook, build: Build) -> Verdict:
     try:
         found = Report(_check(hook, build).kernels)
     except RegpoolError as error:
@@ -100,3 +99,15 @@ def review(hook: Hook, build: Build) -> Verdict:
     except RegpoolError as error:
         found = _explain_unrepaired(found, error)
     return Verdict(found, build.ptx, build.cubin)
+
+
+def review(hook: Hook, build: Build) -> Verdict:
+    """The caller delivers the report, and goes on with the verdict's PTX and cubin."""
+
+    def hide_temporaries(message: Message) -> Message:
+        message = replace(message, message=message.message.replace(f" in {_label(hook)}", ""))
+        is_users = message.file and message.file.endswith(".py")
+        return message if is_users else replace(message, file=None, line=None)
+
+    verdict = _judge(hook, build)
+    return verdict._replace(report=with_messages(verdict.report, hide_temporaries))

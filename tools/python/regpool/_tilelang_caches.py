@@ -43,14 +43,17 @@ def _record_path(hook: Hook, kernel: Any, program: Any) -> Path:
 
 
 def _compile(hook: Hook, original: Any, kernel: Any, program: Any, *rest: Any) -> Any:
-    if kernel.target.kind.name != "cuda" or not _environment().is_cache_enabled():
+    if kernel.target.kind.name != "cuda":
         return original(kernel, program, *rest)
-    path = _record_path(hook, kernel, program)
-    token = _notes.set([])
+    notes: list[tuple[str, str]] = []
+    token = _notes.set(notes)
     try:
-        adapter, notes = original(kernel, program, *rest), _notes.get()
+        adapter = hook.holding_back(lambda: original(kernel, program, *rest))
     finally:
         _notes.reset(token)
+    if not _environment().is_cache_enabled():
+        return adapter
+    path = _record_path(hook, kernel, program)
     # Without its record the kernel is merely compiled again.
     with contextlib.suppress(OSError):
         path.parent.mkdir(parents=True, exist_ok=True)

@@ -6,7 +6,6 @@ the array that the host code gives to the driver, before that code is compiled, 
 The report rides on the module as an attribute, and so comes back from either of the DSL's caches.
 """
 
-import contextvars
 import importlib
 import re
 import shlex
@@ -19,7 +18,7 @@ from typing import Any
 
 from regpool import _library, _toolkit
 from regpool._hook import Hook, Language, Mode, salted
-from regpool._results import Kernel, Message, RegpoolError, Report, read_report, write_report
+from regpool._results import Message, RegpoolError, read_report, with_messages, write_report
 from regpool._review import Build, Verdict, review, unchecked
 
 __all__ = ["disable", "enable"]
@@ -28,10 +27,6 @@ _PASS = "cute-to-nvvm{"
 _REPORT = "regpool.report"
 # With these ptxas ignores the requests and the bounds, and so accepts any kernel.
 _LENIENT = "--compile-only --maxrregcount=255 --override-directive-values"
-
-# The DSL captures stderr while it compiles, and calls any exception an internal error. Reports
-# wait here until it has finished.
-_pending: contextvars.ContextVar[list[Report]] = contextvars.ContextVar("pending")
 
 
 def enable(mode: Mode = "warn", **options: object) -> Hook:
@@ -114,13 +109,6 @@ def _add_remedy(finding: Message) -> Message:
     return replace(finding, message=finding.message[: bound.start()] + remedy)
 
 
-def _add_remedies(report: Report) -> Report:
-    def add(kernel: Kernel) -> Kernel:
-        return replace(kernel, findings=tuple(map(_add_remedy, kernel.findings)))
-
-    return Report(tuple(map(add, report.kernels)))
-
-
 class _Dumps:
     """The PTX and the cubin that one run of the pipeline writes."""
 
@@ -146,9 +134,7 @@ class _Dumps:
                 shutil.copyfile(path, stem + path.name.removeprefix("dump"))
 
 
-def _compile_and_review(
-    hook: Hook, run: Callable[[str], Any], module: Any, dumps: _Dumps, reports: list[Report]
-) -> Any:
+def _compile_and_review(hook: Hook, run: Callable[[str], Any], module: Any, dumps: _Dumps) -> Any:
     name = _name_of(module)
     copy = module.operation.clone(ip=False) if hook.mode == "fix" else None
     result = failure = None
@@ -160,13 +146,13 @@ def _compile_and_review(
     if not ptx_path or not (failure or cubin_path):
         if failure:
             raise failure
-        reports.append(unchecked(hook, name, "the DSL wrote no PTX or no cubin"))
+        hook.deliver(unchecked(hook, name, "the DSL wrote no PTX or no cubin"))
         return result
 
     ptx = _library.decode(ptx_path.read_bytes()).rstrip("\0")
     cubin = cubin_path.read_bytes() if cubin_path and not failure else None
     verdict = review(hook, Build(name, ptx, cubin, lambda new: _assemble(dumps.pipeline, new)))
-    report = _add_remedies(verdict.report)
+    report = with_messages(verdict.report, _add_remedy)
     if report.ok and verdict.cubin and verdict.cubin is not cubin:
         if failure:
             # Only the host code is wanted of this second run.
@@ -174,13 +160,15 @@ def _compile_and_review(
             result, failure = run(_with_option(dumps.pipeline, "ptx-options", _LENIENT)), None
         _embed(module, verdict.cubin)
         dumps.overwrite(verdict)
-    reports.append(report)
+    hook.deliver(report)
     if failure:
         raise failure
-    if not report.ok:
-        raise RegpoolError("the kernel must not reach the DSL's caches")
     module.operation.attributes[_REPORT] = _ir().StringAttr.get(write_report(report))
     return result
+
+
+def _has_requests(module: Any) -> bool:
+    return bool(re.search("setmaxregister|setmaxnreg", str(module)))
 
 
 def _name_of(module: Any) -> str:
@@ -194,22 +182,21 @@ def _compile(
     def run(changed: str) -> Any:
         return original(compiler, module, changed, *rest, **named)
 
-    reports = _pending.get(None)
     devices = [
         m for m in _operations(module, "gpu.module") if len(m.regions[0].blocks[0].operations)
     ]
-    if reports is None or not devices:
+    # Outside compile_and_cache the DSL runs pipelines only for the IR that it saves.
+    if not devices or not hook.is_holding_back:
         return run(pipeline)
     if _PASS not in pipeline or len(devices) > 1:
         cause = "it has several GPU modules" if _PASS in pipeline else "it has a custom pipeline"
-        reports.append(unchecked(hook, _name_of(module), cause))
-        if not reports[-1].ok:
-            raise RegpoolError(cause)
+        if _has_requests(module):
+            hook.deliver(unchecked(hook, _name_of(module), cause))
         return run(pipeline)
     with tempfile.TemporaryDirectory(prefix="regpool-") as directory:
         dumps = _Dumps(directory, pipeline)
         try:
-            return _compile_and_review(hook, run, module, dumps, reports)
+            return _compile_and_review(hook, run, module, dumps)
         finally:
             dumps.hand_over()
 
@@ -217,19 +204,7 @@ def _compile(
 def _compile_and_cache(
     hook: Hook, original: Any, dsl: Any, module: Any, key: Any, *rest: Any, **named: Any
 ) -> Any:
-    reports: list[Report] = []
-    token = _pending.set(reports)
-    result = failure = None
-    try:
-        result = original(dsl, module, key, *rest, **named)
-    except Exception as error:
-        failure = error
-    finally:
-        _pending.reset(token)
-    for report in reports:
-        hook.deliver(report)
-    if failure:
-        raise failure
+    result = hook.holding_back(lambda: original(dsl, module, key, *rest, **named))
     hook.replayed.add(key)
     return result
 
@@ -251,7 +226,7 @@ def _generate(hook: Hook, original: Any, dsl: Any, *rest: Any, **named: Any) -> 
     missed = []
 
     def note(_: Any, module: Any, name: str) -> None:
-        if re.search("setmaxregister|setmaxnreg", str(module)):
+        if _has_requests(module):
             missed.append(name)
 
     with dsl.trace_finalize_hooks(note):
