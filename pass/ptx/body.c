@@ -117,12 +117,6 @@ static void read_branch_targets(rp_reader *r, uint64_t key) {
   RP_PUSH(p->arena, r->tables, table);
 }
 
-static void skip_statement(rp_parser *p) {
-  while (p->token.kind != RP_TOKEN_END && p->token.kind != ';')
-    rp_ptx_advance(p);
-  rp_ptx_expect(p, ';');
-}
-
 // The colon has been read.
 static void read_label(rp_reader *r, const rp_token *name) {
   rp_parser *p = &r->p;
@@ -130,7 +124,7 @@ static void read_label(rp_reader *r, const rp_token *name) {
   if (rp_accept_directive(p, "branchtargets")) {
     read_branch_targets(r, key);
   } else if (rp_accept_directive(p, "callprototype") || rp_accept_directive(p, "calltargets")) {
-    skip_statement(p);
+    rp_ptx_skip_statement(p);
   } else if (rp_map_get(&r->label_of_key, key) >= 0) {
     rp_ptx_fail(p, name->line, "the label %s is defined twice", rp_ptx_quote(p, name));
   } else {
@@ -233,8 +227,10 @@ static void read_directive(rp_reader *r) {
   rp_parser *p = &r->p;
   if (rp_accept_directive(p, "loc")) {
     read_location(r);
+  } else if (rp_accept_directive(p, "loc_intermediate")) {
+    rp_ptx_location(p);
   } else if (rp_accept_directive(p, "pragma")) {
-    skip_statement(p);
+    rp_ptx_skip_statement(p);
   } else if (!rp_ptx_read_declaration(r)) {
     rp_ptx_advance(p);
     rp_ptx_skip_directive(p);

@@ -53,11 +53,13 @@ static void read_values(rp_reader *r) {
   rp_ptx_expect(p, ')');
 }
 
-// The driver supplies these four, and ptxas keeps the requests around them.
+// The driver supplies these, and ptxas keeps the requests around them.
 static rp_opcode bodiless_opcode(const rp_token *callee) {
   if (rp_spells(callee, "vprintf") || rp_spells(callee, "__assertfail"))
     return RP_PRINT;
-  return rp_spells(callee, "malloc") || rp_spells(callee, "free") ? RP_OPAQUE : RP_EXTERN_CALL;
+  bool is_supplied = rp_spells(callee, "malloc") || rp_spells(callee, "free") ||
+                     rp_spells(callee, "vfprintf") || rp_spells(callee, "__profile");
+  return is_supplied ? RP_OPAQUE : RP_EXTERN_CALL;
 }
 
 // call [(results),] callee [, (arguments)] [, prototype]

@@ -1,4 +1,5 @@
-// What each instruction means to the model. One that is not in the table is opaque.
+// What each instruction means to the model. One that is not in the table is opaque, and is taken
+// to write to its first operand, be that a register or an address.
 #include "ptx/reader.h"
 
 #include <stdlib.h>
@@ -77,14 +78,17 @@ static bool emit_barrier(rp_reader *r) {
   }
   rp_emit(r->code, rp_has(r, "arrive") ? RP_BARRIER_ARRIVE : RP_BARRIER, NULL, 0,
           now->values.at + reduces, count);
+  // With no count, the whole CTA gets one result, as if it had loaded it. With one, only some warps
+  // do, and a loop around it may be waiting for anything.
   if (reduces)
-    rp_emit(r->code, RP_OPAQUE, (int[]){rp_ptx_destination(r, 0)}, 1, now->values.at + 1 + count,
-            1);
+    rp_emit(r->code, count == 1 ? RP_LOAD : RP_POLL, (int[]){rp_ptx_destination(r, 0)}, 1,
+            now->values.at + 1, 1);
   return true;
 }
 
 static bool emit_mbarrier(rp_reader *r) {
   bool waits = rp_has(r, "test_wait") || rp_has(r, "try_wait");
+  rp_ptx_take_results(r, rp_ptx_first_address(r)); // a wait may report a value too
   rp_ptx_emit_whole(r, waits ? RP_POLL : RP_OPAQUE, true);
   return true;
 }
@@ -116,6 +120,16 @@ static bool emit_shuffle(rp_reader *r) {
 static bool emit_vote(rp_reader *r) {
   if (r->now.arguments.count < 2 || r->now.arguments.at[0].kind != RP_ARGUMENT_VALUE ||
       !(rp_has(r, "all") || rp_has(r, "any")))
+    return false;
+  r->now.values.at[r->now.arguments.at[1].first] = rp_ptx_predicate(r, 1);
+  rp_ptx_emit_whole(r, RP_EXCHANGE, true)->tag = spelling_hash(&r->now);
+  return true;
+}
+
+// Where all lanes agree, a reduction of integers other than .add and .xor gives the value back.
+static bool emit_reduction(rp_reader *r) {
+  if (r->now.arguments.count != 3 || r->now.arguments.at[0].kind != RP_ARGUMENT_VALUE ||
+      r->now.type.kind == 'f' || rp_has(r, "add") || rp_has(r, "xor"))
     return false;
   rp_ptx_emit_whole(r, RP_EXCHANGE, true)->tag = spelling_hash(&r->now);
   return true;
@@ -167,12 +181,28 @@ static bool emit_tcgen05(rp_reader *r) {
   }
   if (!(rp_has(r, "ld") || rp_has(r, "st")) || now->arguments.count < 2)
     return emit_effect(r);
-  rp_ptx_emit_tmem_access(r);
+  if (rp_has(r, "spcompress"))
+    rp_ptx_emit_compressing_load(r);
+  else
+    rp_ptx_emit_tmem_access(r);
   return true;
 }
 
 static bool emit_wmma(rp_reader *r) {
-  return rp_has(r, "store") && emit_write(r);
+  return rp_has(r, "mma") ? rp_ptx_emit_mma(r) : rp_has(r, "store") && emit_write(r);
+}
+
+static bool emit_compression(rp_reader *r) {
+  rp_ptx_take_results(r, 2); // the metadata and the data
+  return false;
+}
+
+// For a gradient in three dimensions, ptxas calls a function of the driver.
+static bool emit_texture(rp_reader *r) {
+  if (!rp_has(r, "grad") || !(rp_has(r, "3d") || rp_has(r, "cube") || rp_has(r, "acube")))
+    return false;
+  rp_ptx_emit_whole(r, RP_EXTERN_CALL, true)->name = "tex.grad";
+  return true;
 }
 
 static bool emit_tensormap(rp_reader *r) {
@@ -201,6 +231,7 @@ static const instruction INSTRUCTIONS[] = {
     {"abs", RP_PURE, rp_ptx_emit_unary},
     {"add", RP_ADD, NULL},
     {"and", RP_AND, NULL},
+    {"applypriority", RP_OPAQUE, emit_effect},
     {"atom", RP_OPAQUE, rp_ptx_emit_atomic},
     {"bar", RP_OPAQUE, emit_barrier},
     {"barrier", RP_OPAQUE, emit_barrier},
@@ -218,12 +249,14 @@ static const instruction INSTRUCTIONS[] = {
     {"createpolicy", RP_PURE, NULL},
     {"cvt", RP_PURE, rp_ptx_emit_convert},
     {"cvta", RP_PURE, emit_address_conversion},
+    {"discard", RP_OPAQUE, emit_effect},
     {"div", RP_DIVIDE, NULL},
     {"dp2a", RP_PURE, NULL},
     {"dp4a", RP_PURE, NULL},
     {"elect", RP_OPAQUE, emit_elect},
     {"ex2", RP_PURE, NULL},
     {"exit", RP_OPAQUE, emit_end},
+    {"fence", RP_OPAQUE, emit_effect},
     {"fma", RP_PURE, NULL},
     {"fns", RP_PURE, NULL},
     {"getctarank", RP_PURE, NULL},
@@ -238,6 +271,7 @@ static const instruction INSTRUCTIONS[] = {
     {"max", RP_MAXIMUM, NULL},
     {"mbarrier", RP_OPAQUE, emit_mbarrier},
     {"min", RP_MINIMUM, NULL},
+    {"mma", RP_OPAQUE, rp_ptx_emit_mma},
     {"mov", RP_PURE, rp_ptx_emit_move},
     {"mul", RP_PURE, rp_ptx_emit_multiply},
     {"mul24", RP_PURE, rp_ptx_emit_multiply},
@@ -247,10 +281,12 @@ static const instruction INSTRUCTIONS[] = {
     {"not", RP_PURE, rp_ptx_emit_unary},
     {"or", RP_OR, NULL},
     {"popc", RP_PURE, NULL},
+    {"prefetch", RP_OPAQUE, emit_effect},
+    {"prefetchu", RP_OPAQUE, emit_effect},
     {"prmt", RP_PURE, rp_ptx_emit_bits},
     {"rcp", RP_PURE, NULL},
     {"red", RP_OPAQUE, emit_write},
-    {"redux", RP_PURE, NULL},
+    {"redux", RP_PURE, emit_reduction},
     {"rem", RP_REMAINDER, NULL},
     {"rsqrt", RP_PURE, NULL},
     {"sad", RP_PURE, NULL},
@@ -264,16 +300,21 @@ static const instruction INSTRUCTIONS[] = {
     {"shr", RP_SHIFT_RIGHT, NULL},
     {"sin", RP_PURE, NULL},
     {"slct", RP_PURE, rp_ptx_emit_select},
+    {"spcompress", RP_PURE, emit_compression},
     {"sqrt", RP_PURE, NULL},
     {"st", RP_OPAQUE, rp_ptx_emit_store},
     {"stackrestore", RP_OPAQUE, emit_effect},
     {"stmatrix", RP_OPAQUE, emit_write},
     {"sub", RP_SUBTRACT, NULL},
+    {"suld", RP_POLL, NULL},
+    {"sured", RP_OPAQUE, emit_effect},
+    {"sust", RP_OPAQUE, emit_effect},
     {"szext", RP_PURE, rp_ptx_emit_bits},
     {"tanh", RP_PURE, NULL},
     {"tcgen05", RP_OPAQUE, emit_tcgen05},
     {"tensormap", RP_OPAQUE, emit_tensormap},
     {"testp", RP_PURE, NULL},
+    {"tex", RP_OPAQUE, emit_texture},
     {"trap", RP_OPAQUE, emit_end},
     {"vote", RP_PURE, emit_vote},
     {"wgmma", RP_OPAQUE, emit_wgmma},
@@ -295,6 +336,8 @@ void rp_ptx_emit_instruction(rp_reader *r) {
                                      sizeof *INSTRUCTIONS, compare_names);
   if (!found) {
     rp_ptx_emit_whole(r, RP_OPAQUE, true);
+    if (r->now.arguments.count && r->now.arguments.at[0].kind == RP_ARGUMENT_ADDRESS)
+      rp_ptx_note_write(r);
   } else if (found->opcode <= RP_LAST_ARITHMETIC) {
     if (!rp_ptx_emit_binary(r, found->opcode))
       rp_ptx_emit_whole(r, RP_PURE, true);

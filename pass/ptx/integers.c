@@ -21,6 +21,10 @@ static bool is_plain(const rp_reader *r, int count) {
          !rp_has(r, "relu");
 }
 
+static rp_operand source(const rp_reader *r, int argument) {
+  return r->now.type.kind == 'p' ? rp_ptx_predicate(r, argument) : rp_ptx_value(r, argument);
+}
+
 static rp_operand ones(rp_type type) {
   return rp_constant(rp_truncate(UINT64_MAX, type.bits));
 }
@@ -60,7 +64,7 @@ void rp_ptx_assign(rp_reader *r, int index, rp_operand value, rp_type type) {
 }
 
 bool rp_ptx_emit_binary(rp_reader *r, rp_opcode opcode) {
-  return is_plain(r, 3) && finish(r, opcode, r->now.type, rp_ptx_value(r, 1), rp_ptx_value(r, 2));
+  return is_plain(r, 3) && finish(r, opcode, r->now.type, source(r, 1), source(r, 2));
 }
 
 // mul, mad, mul24 and mad24
@@ -87,7 +91,7 @@ bool rp_ptx_emit_unary(rp_reader *r) {
   if (!is_plain(r, 2))
     return false;
   rp_type type = r->now.type;
-  rp_operand value = rp_ptx_value(r, 1), zero = rp_constant(0);
+  rp_operand value = source(r, 1), zero = rp_constant(0);
   if (rp_spells(&r->now.opcode, "not"))
     return finish(r, RP_XOR, type, value, ones(type));
   if (rp_spells(&r->now.opcode, "cnot"))
@@ -125,7 +129,7 @@ bool rp_ptx_emit_move(rp_reader *r) {
     return false;
   const rp_argument *to = &r->now.arguments.at[0], *from = to + 1;
   if (to->count == 1 && from->count == 1) {
-    rp_ptx_assign(r, 0, rp_ptx_address(r, 1), type);
+    rp_ptx_assign(r, 0, type.bits == 1 ? source(r, 1) : rp_ptx_address(r, 1), type);
   } else if (to->count == from->count) {
     rp_operand *values = r->now.values.at + from->first;
     for (int i = 0; i < to->count; i++)
@@ -193,7 +197,7 @@ bool rp_ptx_emit_compare(rp_reader *r) {
   for (int i = 0; i < count; i++) {
     results[i] = how->negates != (i == 1) ? invert(r, RP_PREDICATE, test) : test;
     if (combiner != RP_MOVE)
-      results[i] = rp_ptx_binary(r, combiner, RP_PREDICATE, results[i], rp_ptx_value(r, 3));
+      results[i] = rp_ptx_binary(r, combiner, RP_PREDICATE, results[i], rp_ptx_predicate(r, 3));
   }
   if (rp_spells(&r->now.opcode, "set"))
     return finish(r, RP_SUBTRACT, r->now.type, rp_constant(0), results[0]);
@@ -208,10 +212,10 @@ bool rp_ptx_emit_select(rp_reader *r) {
   bool tests_sign = rp_spells(&r->now.opcode, "slct");
   if (!is_integer(type) || !has_scalars(r, 4) || (tests_sign && r->now.source_type.kind != 's'))
     return false;
-  rp_operand uses[3] = {rp_ptx_value(r, 3), rp_ptx_value(r, tests_sign ? 2 : 1),
+  rp_operand uses[3] = {rp_ptx_predicate(r, 3), rp_ptx_value(r, tests_sign ? 2 : 1),
                         rp_ptx_value(r, tests_sign ? 1 : 2)};
   if (tests_sign)
-    uses[0] = rp_ptx_binary(r, RP_LESS, r->now.source_type, uses[0], rp_constant(0));
+    uses[0] = rp_ptx_binary(r, RP_LESS, r->now.source_type, rp_ptx_value(r, 3), rp_constant(0));
   for (int i = 1; i < 3; i++)
     uses[i].constant = rp_truncate(uses[i].constant, type.bits);
   set_result(r, 0, RP_SELECT, type, uses, 3);

@@ -81,7 +81,7 @@ bool rp_ptx_next_comment(rp_lexer *lexer, const char **text, size_t *size) {
   return true;
 }
 
-// Returns false if the line ends first.
+// Returns false if the line ends first. A string has no escapes, so it may end in a backslash.
 static bool skip_string(rp_lexer *lexer) {
   for (lexer->next++;; lexer->next++) {
     int c = peek(lexer, lexer->next);
@@ -91,8 +91,6 @@ static bool skip_string(rp_lexer *lexer) {
       lexer->next++;
       return true;
     }
-    if (c == '\\' && peek(lexer, lexer->next + 1) >= ' ')
-      lexer->next++;
   }
 }
 
@@ -119,6 +117,14 @@ static size_t escape_here(const rp_lexer *lexer, int *operand) {
   return rp_ptx_escape(lexer->text + lexer->next, lexer->size - lexer->next, operand);
 }
 
+// A directive may hold `::`, and a ratio, as `.sp::2:4` does. Returns the colons that are here.
+static size_t colons_here(const rp_lexer *lexer) {
+  int after = peek(lexer, lexer->next + 1);
+  if (after == ':')
+    return 2;
+  return rp_is_digit(after) && rp_is_digit(peek(lexer, lexer->next - 1));
+}
+
 static void lex_word(rp_lexer *lexer, rp_token *token, int kind) {
   token->kind = kind;
   for (;;) {
@@ -129,8 +135,8 @@ static void lex_word(rp_lexer *lexer, rp_token *token, int kind) {
       lexer->next += escape;
     } else if (is_word_character(c)) {
       lexer->next++;
-    } else if (c == ':' && kind == RP_TOKEN_DIRECTIVE && peek(lexer, lexer->next + 1) == ':') {
-      lexer->next += 2;
+    } else if (c == ':' && kind == RP_TOKEN_DIRECTIVE && colons_here(lexer)) {
+      lexer->next += colons_here(lexer);
     } else {
       return;
     }
@@ -154,7 +160,9 @@ static bool lex_digits(rp_lexer *lexer, int base, uint64_t *value) {
 static bool skip_fraction(rp_lexer *lexer) {
   size_t begin = lexer->next;
   uint64_t ignored;
-  if (peek(lexer, lexer->next) == '.' && !is_letter(peek(lexer, lexer->next + 1))) {
+  int first = peek(lexer, lexer->next + 1);
+  bool is_exponent = (first | ' ') == 'e' && !is_letter(peek(lexer, lexer->next + 2));
+  if (peek(lexer, lexer->next) == '.' && (is_exponent || !is_letter(first))) {
     lexer->next++;
     lex_digits(lexer, 10, &ignored);
   }
@@ -246,6 +254,18 @@ void rp_ptx_lex(rp_lexer *lexer, rp_token *token) {
     token->size = strlen(error);
     lexer->next = lexer->size;
   }
+}
+
+bool rp_ptx_skip_to_line(rp_lexer *lexer, const char *start) {
+  for (skip_line(lexer); lexer->next < lexer->size; skip_line(lexer)) {
+    pass_newline(lexer);
+    while (rp_is_blank(peek(lexer, lexer->next)))
+      lexer->next++;
+    rp_token rest = {.text = lexer->text + lexer->next, .size = lexer->size - lexer->next};
+    if (rp_begins(&rest, start))
+      return true;
+  }
+  return false;
 }
 
 // Whether `word` stands here as a word of its own, given that its letter `index` is the next one.

@@ -47,6 +47,8 @@ void rp_ptx_lex(rp_lexer *lexer, rp_token *token);
 // Moves past the `}` that closes a `{` just read, far faster than by tokens. False if there is
 // none.
 bool rp_ptx_skip_block(rp_lexer *lexer, rp_glance *glance);
+// Moves over text of any kind, to the next line that begins with `start`. False if there is none.
+bool rp_ptx_skip_to_line(rp_lexer *lexer, const char *start);
 // Finds the next comment before the next token, and gives its text without the delimiters.
 bool rp_ptx_next_comment(rp_lexer *lexer, const char **text, size_t *size);
 // The length of the `$` escape at `text`, or 0. `operand` is its N, or -1 for `$$` and `${:uid}`.

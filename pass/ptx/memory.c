@@ -133,7 +133,7 @@ bool rp_ptx_emit_atomic(rp_reader *r) {
 bool rp_ptx_emit_copy(rp_reader *r) {
   int shared = rp_find_modifier(r, "shared"), global = rp_find_modifier(r, "global");
   bool writes_shared = shared >= 0 && (global < 0 || shared < global) && !rp_has(r, "mbarrier");
-  bool is_cluster_load = writes_shared && rp_has(r, "tensor") && rp_has(r, "shared::cluster");
+  bool is_cluster_load = writes_shared && global >= 0 && rp_has(r, "shared::cluster");
   rp_ptx_emit_whole(r, is_cluster_load ? RP_CLUSTER_COPY : RP_OPAQUE, false);
   if (writes_shared)
     rp_emit(r->code, RP_CLOBBER, NULL, 0, NULL, 0);

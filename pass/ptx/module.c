@@ -72,7 +72,7 @@ static void append_unquoted(rp_text *out, const rp_token *string) {
   rp_append_bytes(out, "", 0);
   for (size_t at = 1; at + 1 < string->size;) {
     unsigned byte = (unsigned char)text[at++];
-    if (byte == '\\' && (text[at] == '\\' || text[at] == '"')) {
+    if (byte == '\\' && text[at] == '\\') {
       byte = (unsigned char)text[at++];
     } else if (byte == '\\' && at + 3 < string->size && rp_is_digit(text[at]) &&
                rp_is_digit(text[at + 1]) && rp_is_digit(text[at + 2])) {
@@ -112,6 +112,19 @@ static void scan_section(rp_parser *p) {
   rp_ptx_expect(p, '{');
 }
 
+// Its blocks hold the text of some other language.
+static void scan_source_section(rp_parser *p) {
+  int line = p->previous_line;
+  rp_ptx_expect(p, '{');
+  for (size_t depth = 1; depth && !p->error; rp_ptx_advance(p)) {
+    depth += p->token.kind == '{';
+    depth -= p->token.kind == '}';
+    if (p->token.kind == RP_TOKEN_END || (rp_is_directive(&p->token, "source_begin") &&
+                                          !rp_ptx_skip_to_line(&p->lexer, ".source_end")))
+      rp_ptx_fail(p, line, "this section is never closed");
+  }
+}
+
 static void scan_alias(scanner *s) {
   rp_token name = rp_ptx_word(&s->p);
   rp_ptx_expect(&s->p, ',');
@@ -143,10 +156,11 @@ static const char *find_options(scanner *s, size_t from) {
   return options.size ? options.at : NULL;
 }
 
+// ptxas ignores a bound that is too large, with a warning. So does the analysis, at `most`.
 static int scan_bound_value(rp_parser *p, rp_bound_kind kind, int most) {
   uint64_t value = rp_ptx_integer(p);
-  if (value && value <= (uint64_t)most)
-    return (int)value;
+  if (value && value <= INT32_MAX)
+    return rp_min((int)value, most);
   rp_ptx_fail(p, p->previous_line, "the value of .%s is out of range", rp_ptx_bound_names[kind]);
   return 1;
 }
@@ -254,6 +268,10 @@ static void scan_statement(scanner *s) {
     scan_file(s);
   } else if (rp_accept_directive(p, "section")) {
     scan_section(p);
+  } else if (rp_accept_directive(p, "nv_intermediate_source_section")) {
+    scan_source_section(p);
+  } else if (rp_accept_directive(p, "pragma")) {
+    rp_ptx_skip_statement(p);
   } else if (rp_accept_directive(p, "alias")) {
     scan_alias(s);
   } else {

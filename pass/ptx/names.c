@@ -136,7 +136,8 @@ static bool is_same_in_cta(const rp_token *word) {
   for (int i = 0; i < RP_COUNT_OF(PREFIXES); i++)
     if (rp_spells(word, PREFIXES[i]))
       return true;
-  return rp_begins(word, "%envreg") || rp_begins(word, "%reserved_smem_offset");
+  return rp_begins(word, "%envreg") || rp_begins(word, "%reserved_smem_offset") ||
+         rp_begins(word, "%perctamemory");
 }
 
 static bool is_untrusted(const rp_token *word) {

@@ -3,7 +3,11 @@
 #include "core/arithmetic.h"
 #include "ptx/reader.h"
 
-static const rp_type S64 = {64, 's'};
+// An expression has 64 bits, and its sign decides how it divides, shifts right and compares.
+typedef struct {
+  rp_operand value;
+  bool is_unsigned;
+} term;
 
 static rp_operand compute(rp_reader *r, rp_opcode opcode, rp_type type, const rp_operand *uses,
                           int count) {
@@ -49,15 +53,16 @@ int rp_ptx_read_lane(rp_parser *p) {
   return found ? (int)(found - LANES) % 4 : 0;
 }
 
-static rp_operand read_expression(rp_reader *r, int depth);
+// A constant operand of inline asm is printed with its sign.
+static bool is_unsigned_literal(const rp_token *token) {
+  return token->kind == RP_TOKEN_INTEGER && token->text[0] != '$' &&
+         (token->value > INT64_MAX || (token->text[token->size - 1] | ' ') == 'u');
+}
 
-static rp_operand read_term(rp_reader *r, int depth) {
+// A name or a literal.
+static rp_operand read_leaf(rp_reader *r) {
   rp_parser *p = &r->p;
   rp_token token = p->token;
-  if (depth > RP_MAX_NESTING) {
-    rp_ptx_fail(p, token.line, "an expression is nested more than %d deep", RP_MAX_NESTING);
-    return rp_constant(0);
-  }
   if (rp_accept(p, RP_TOKEN_WORD)) {
     int lane = rp_max(0, rp_ptx_read_lane(p));
     rp_name name;
@@ -76,25 +81,48 @@ static rp_operand read_term(rp_reader *r, int depth) {
     rp_ptx_advance(p);
     return rp_emit_leaf(r->code, RP_PURE, rp_mix(rp_token_hash(&token), (uint64_t)token.kind));
   }
+  rp_ptx_expected(p, "an operand");
+  return rp_constant(0);
+}
+
+static term read_expression(rp_reader *r, int depth);
+
+static term read_term(rp_reader *r, int depth) {
+  rp_parser *p = &r->p;
+  if (depth > RP_MAX_NESTING) {
+    rp_ptx_fail(p, p->token.line, "an expression is nested more than %d deep", RP_MAX_NESTING);
+    return (term){rp_constant(0), false};
+  }
   if (rp_accept(p, '+'))
     return read_term(r, depth + 1);
-  if (rp_accept(p, '-'))
-    return rp_ptx_binary(r, RP_SUBTRACT, RP_U64, rp_constant(0), read_term(r, depth + 1));
-  if (rp_accept(p, '~'))
-    return rp_ptx_binary(r, RP_XOR, RP_U64, rp_constant(UINT64_MAX), read_term(r, depth + 1));
+  if (rp_accept(p, '-')) {
+    term inner = read_term(r, depth + 1);
+    inner.value = rp_ptx_binary(r, RP_SUBTRACT, RP_U64, rp_constant(0), inner.value);
+    return inner;
+  }
+  if (rp_accept(p, '~')) {
+    rp_operand value = read_term(r, depth + 1).value;
+    return (term){rp_ptx_binary(r, RP_XOR, RP_U64, rp_constant(UINT64_MAX), value), true};
+  }
   if (rp_accept(p, '!')) {
-    rp_operand value = read_term(r, depth + 1);
-    return value.variable < 0 ? is_zero(r, value)
-                              : rp_ptx_binary(r, RP_XOR, RP_PREDICATE, value, rp_constant(1));
+    rp_operand value = read_term(r, depth + 1).value;
+    return (term){value.variable < 0
+                      ? is_zero(r, value)
+                      : rp_ptx_binary(r, RP_XOR, RP_PREDICATE, value, rp_constant(1)),
+                  false};
   }
   if (!rp_accept(p, '(')) {
-    rp_ptx_expected(p, "an operand");
-    return rp_constant(0);
+    bool is_unsigned = is_unsigned_literal(&p->token);
+    return (term){read_leaf(r), is_unsigned};
   }
-  bool is_cast = rp_accept_directive(p, "s64") || rp_accept_directive(p, "u64");
-  rp_operand value = is_cast ? rp_constant(0) : read_expression(r, depth + 1);
+  bool to_unsigned = rp_accept_directive(p, "u64");
+  if (to_unsigned || rp_accept_directive(p, "s64")) {
+    rp_ptx_expect(p, ')');
+    return (term){read_term(r, depth + 1).value, to_unsigned};
+  }
+  term inner = read_expression(r, depth + 1);
   rp_ptx_expect(p, ')');
-  return is_cast ? read_term(r, depth + 1) : value;
+  return inner;
 }
 
 typedef struct {
@@ -132,37 +160,53 @@ static const binary_operator *find_operator(int token) {
   return NULL;
 }
 
-static rp_operand read_operators(rp_reader *r, rp_operand left, int precedence, int depth) {
+static term apply(rp_reader *r, const binary_operator *how, term left, term right) {
+  bool shifts = how->opcode == RP_SHIFT_LEFT || how->opcode == RP_SHIFT_RIGHT;
+  bool tests = how->opcode == RP_LESS || how->opcode == RP_EQUAL || how->is_logical;
+  bool is_unsigned =
+      left.is_unsigned || (right.is_unsigned && !shifts) || how->opcode == RP_REMAINDER;
+  rp_operand a = how->is_logical ? is_zero(r, left.value) : left.value;
+  rp_operand b = how->is_logical ? is_zero(r, right.value) : right.value;
+  rp_operand value = rp_ptx_binary(r, how->opcode, (rp_type){64, is_unsigned ? 'u' : 's'},
+                                   how->swaps ? b : a, how->swaps ? a : b);
+  return (term){how->negates ? is_zero(r, value) : value, is_unsigned && !tests};
+}
+
+static term read_operators(rp_reader *r, term left, int precedence, int depth) {
   for (;;) {
     const binary_operator *found = find_operator(r->p.token.kind);
     // After a register, a bar brings in a second result.
-    if (!found || found->precedence < precedence || (found->token == '|' && left.variable >= 0))
+    if (!found || found->precedence < precedence ||
+        (found->token == '|' && left.value.variable >= 0))
       return left;
     rp_ptx_advance(&r->p);
-    rp_operand right = read_operators(r, read_term(r, depth), found->precedence + 1, depth + 1);
-    if (found->is_logical) {
-      left = is_zero(r, left);
-      right = is_zero(r, right);
-    }
-    left = rp_ptx_binary(r, found->opcode, found->token == '%' ? RP_U64 : S64,
-                         found->swaps ? right : left, found->swaps ? left : right);
-    if (found->negates)
-      left = is_zero(r, left);
+    left = apply(r, found, left,
+                 read_operators(r, read_term(r, depth), found->precedence + 1, depth + 1));
   }
 }
 
-static rp_operand read_expression(rp_reader *r, int depth) {
-  rp_operand value = read_operators(r, read_term(r, depth), 0, depth);
+// `first` is the expression's first term.
+static term finish_expression(rp_reader *r, term first, int depth) {
+  term test = read_operators(r, first, 0, depth);
   if (!rp_accept(&r->p, '?'))
-    return value;
-  rp_operand if_true = read_expression(r, depth + 1);
+    return test;
+  term if_true = read_expression(r, depth + 1);
   rp_ptx_expect(&r->p, ':');
-  rp_operand if_false = read_expression(r, depth + 1);
-  return rp_ptx_ternary(r, RP_SELECT, RP_U64, is_zero(r, value), if_false, if_true);
+  term if_false = read_expression(r, depth + 1);
+  // The ISA converts both sides to one type, but ptxas keeps the type of the side that it picks.
+  if (test.value.variable < 0)
+    return test.value.constant ? if_true : if_false;
+  return (term){
+      rp_ptx_ternary(r, RP_SELECT, RP_U64, is_zero(r, test.value), if_false.value, if_true.value),
+      false};
+}
+
+static term read_expression(rp_reader *r, int depth) {
+  return finish_expression(r, read_term(r, depth), depth);
 }
 
 rp_operand rp_ptx_expression(rp_reader *r) {
-  return read_expression(r, 0);
+  return read_expression(r, 0).value;
 }
 
 static void add_value(rp_reader *r, rp_operand value) {
@@ -204,7 +248,7 @@ static void read_address(rp_reader *r, rp_argument *argument) {
     add_value(r, rp_constant(0));
   } else {
     bool is_name = p->token.kind == RP_TOKEN_WORD || p->token.kind == RP_TOKEN_OPERAND;
-    add_value(r, is_name ? read_term(r, 0) : rp_ptx_expression(r));
+    add_value(r, is_name ? read_leaf(r) : rp_ptx_expression(r));
   }
   if (p->token.kind == '+' || p->token.kind == '-')
     add_offset(r, argument, rp_ptx_expression(r));
@@ -244,7 +288,7 @@ static void read_named(rp_reader *r, rp_argument *argument) {
     lane = rp_max(lane, 0);
     rp_operand value =
         is_declared ? rp_ptx_name_value(r, name, lane) : rp_ptx_bare_value(r, &word, lane);
-    add_value(r, read_operators(r, value, 0, 0));
+    add_value(r, finish_expression(r, (term){value, false}, 0).value);
   }
 }
 
@@ -265,7 +309,7 @@ void rp_ptx_read_arguments(rp_reader *r) {
       add_value(r, rp_ptx_expression(r));
     }
     if (rp_accept(p, '|'))
-      add_value(r, read_term(r, 0));
+      add_value(r, read_leaf(r));
     argument.count = r->now.values.count - argument.first;
     RP_PUSH(p->arena, r->now.arguments, argument);
   } while (rp_accept(p, ','));
@@ -273,6 +317,23 @@ void rp_ptx_read_arguments(rp_reader *r) {
 
 rp_operand rp_ptx_value(const rp_reader *r, int argument) {
   return r->now.values.at[r->now.arguments.at[argument].first];
+}
+
+rp_operand rp_ptx_predicate(const rp_reader *r, int argument) {
+  rp_operand value = rp_ptx_value(r, argument);
+  return value.variable < 0 ? rp_constant(value.constant != 0) : value;
+}
+
+int rp_ptx_first_address(const rp_reader *r) {
+  for (int i = 0; i < r->now.arguments.count; i++)
+    if (r->now.arguments.at[i].kind == RP_ARGUMENT_ADDRESS)
+      return i;
+  return 0;
+}
+
+void rp_ptx_take_results(rp_reader *r, int count) {
+  for (int i = 1; i < count && i < r->now.arguments.count; i++)
+    r->now.arguments.at[0].count += r->now.arguments.at[i].count;
 }
 
 rp_operand rp_ptx_address(rp_reader *r, int argument) {

@@ -88,6 +88,8 @@ uint64_t rp_ptx_integer(rp_parser *p) {
   uint64_t value = p->token.value;
   if (rp_accept(p, RP_TOKEN_INTEGER))
     return value;
+  if (rp_spells(&p->token, "WARP_SZ") && rp_accept(p, RP_TOKEN_WORD))
+    return RP_WARP_THREADS;
   rp_ptx_expected(p, "an integer");
   return 0;
 }
@@ -119,6 +121,12 @@ void rp_ptx_skip_group(rp_parser *p, char open, char close) {
     depth -= p->token.kind == close;
     rp_ptx_advance(p);
   } while (depth);
+}
+
+void rp_ptx_skip_statement(rp_parser *p) {
+  while (p->token.kind != RP_TOKEN_END && p->token.kind != ';')
+    rp_ptx_advance(p);
+  rp_ptx_expect(p, ';');
 }
 
 void rp_ptx_skip_directive(rp_parser *p) {

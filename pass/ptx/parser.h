@@ -47,6 +47,8 @@ rp_token rp_ptx_word(rp_parser *p);
 rp_location rp_ptx_location(rp_parser *p);
 // Skips from an opening bracket to just after its partner.
 void rp_ptx_skip_group(rp_parser *p, char open, char close);
+// Skips to just after the next semicolon.
+void rp_ptx_skip_statement(rp_parser *p);
 // Skips the rest of a directive that this reader does not know.
 void rp_ptx_skip_directive(rp_parser *p);
 

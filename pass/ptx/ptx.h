@@ -28,4 +28,7 @@ const char *rp_read_asm(rp_code *code, const rp_asm *call);
 // Appends the asm's text with the changes made. Their origins must all lie in this asm.
 void rp_write_asm(const char *text, size_t size, const rp_change *changes, int count, rp_text *out);
 
+// What ptxas needs for an mma or a wmma.mma with such operands; null if any role may do.
+const rp_wide *rp_mma_needs(int result_registers, int a_registers, bool is_double, bool is_m8n8k4);
+
 #endif

@@ -3,7 +3,7 @@
 //   names.c         declarations, and what a name stands for
 //   operands.c      operands and constant expressions
 //   instructions.c  the table of instructions; sites, barriers and warp-wide instructions
-//   integers.c, memory.c, calls.c, wide.c
+//   integers.c, memory.c, calls.c, matrix.c, wide.c
 #ifndef RP_PTX_READER_H
 #define RP_PTX_READER_H
 
@@ -88,6 +88,12 @@ void rp_ptx_read_arguments(rp_reader *r);
 // The first value of an operand, and the address that it spells.
 rp_operand rp_ptx_value(const rp_reader *r, int argument);
 rp_operand rp_ptx_address(rp_reader *r, int argument);
+// The first value of an operand, as a predicate. Any constant but 0 is true.
+rp_operand rp_ptx_predicate(const rp_reader *r, int argument);
+// The position of the first operand that is an address, or 0.
+int rp_ptx_first_address(const rp_reader *r);
+// For an instruction with several results: makes the first operand name all of the first `count`.
+void rp_ptx_take_results(rp_reader *r, int count);
 // The variable that value `index` of the first operand names; a spare one if it names none.
 int rp_ptx_destination(rp_reader *r, int index);
 // As rp_emit_binary, but constants are folded.
@@ -102,6 +108,11 @@ void rp_ptx_emit_instruction(rp_reader *r);
 rp_operation *rp_ptx_emit_whole(rp_reader *r, rp_opcode opcode, bool has_result);
 // Sets `now.defs` to what the first operand names.
 void rp_ptx_list_results(rp_reader *r);
+
+// matrix.c
+// Returns false, having emitted nothing, for a form that may fit in any role.
+bool rp_ptx_emit_mma(rp_reader *r);
+void rp_ptx_emit_compressing_load(rp_reader *r);
 
 // wide.c
 void rp_ptx_emit_wgmma(rp_reader *r);

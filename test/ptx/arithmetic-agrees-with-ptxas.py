@@ -47,6 +47,23 @@ FORMS = [
     ("lop3.b32", 32, "rrr"),
 ]  # fmt: skip
 
+# Constants: their signs, and their truth as predicates.
+EXPRESSIONS = [
+    "-8 >> 1", "~7 >> 1", "-8U >> 1", "0xfffffffffffffff8 >> 1", "-8 >> 1U", "(.u64)-8 / 2",
+    "(.s64)~7 / 2", "-8 / 2U", "-1 < 1", "-1 < 1U", "(-1U < 1) - 1 >> 1", "(1 ? -8 : 0U) >> 1",
+    "(-8 | 0U) >> 1", "-7 % 4", "(7 % 4 - 8) >> 1", "WARP_SZ ? 3 : 4", "(!0U - 9) >> 1",
+    "(0 ? 1 : -8U) >> 1",
+]  # fmt: skip
+PREDICATES = [
+    "mov.pred p, 2;", "not.pred p, 2;", "and.pred p, 2, 4;", "xor.pred p, 2, 1;",
+    "setp.eq.and.u32 p, 1, 1, 2;",
+]  # fmt: skip
+CONSTANTS = [
+    *(f"mov.b64 %d0, {expression};" for expression in EXPRESSIONS),
+    *(f"{text} selp.b64 %d0, 5, 6, p;" for text in PREDICATES),
+    "selp.b64 %d0, 5, 6, 2;",
+]
+
 
 def statements(opcode, bits, letters):
     lines, operands = [], [f"{REGISTERS[bits]}0"]
@@ -82,6 +99,7 @@ def output(*command):
 
 
 cases = [(form, statements(*form)) for form in FORMS for _ in range(6)]
+cases += [((None, 64), text) for text in CONSTANTS]
 shown = [f"{text} bar.sync {REGISTERS[form[1]]}0;" for form, text in cases]
 ours = [line.split()[1] for line in output(probe, "values", write(".ours.ptx", shown)).splitlines()]
 assert "?" not in ours, cases[ours.index("?")]
@@ -93,12 +111,13 @@ compared = [
 ]
 output("ptxas", "-arch=sm_90a", write(".ptx", compared), "-o", stem + ".cubin")
 kernels = re.split(r"^\.text\.k(\d+):", output("nvdisasm", "-c", stem + ".cubin"), flags=re.M)
-agreed, wrong = 0, []
+agreed, wrong = set(), []
 for number, code in zip(kernels[1::2], kernels[2::2], strict=True):
     if "STG" not in code:
-        agreed += 1
-    elif "@" not in code.split("STG")[0]:
+        agreed.add(cases[int(number)][1])
+    elif not re.search(r"@!?U?P\d", code.split("STG")[0]):
         wrong.append(compared[int(number)])
-print(agreed, "of", len(cases), "were folded, and agree")
+print(len(agreed), "of", len(cases), "were folded, and agree")
 assert not wrong, "\n".join(wrong)
-assert agreed > len(cases) * 0.75
+assert len(agreed) > len(cases) * 0.75
+assert agreed >= set(CONSTANTS), set(CONSTANTS) - agreed
