@@ -60,7 +60,12 @@ def log():
 
 
 def cubin():
-    return (binary for _, binary in assembled())
+    yield from (binary for _, binary in assembled())
+    with tempfile.TemporaryDirectory() as scratch:
+        Path(scratch, "k.cu").write_text("__global__ void k() {}")
+        for command in "nvcc -c k.cu", "nvcc -fatbin k.cu", "ar rc k.a k.o":
+            subprocess.run(command.split(), cwd=scratch, check=True)
+        yield from (Path(scratch, name).read_bytes() for name in ("k.o", "k.fatbin", "k.a"))
 
 
 if __name__ == "__main__":
