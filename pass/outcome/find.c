@@ -22,12 +22,10 @@ static bool is_same_file(const char *path, const struct stat *file) {
 }
 
 static bool led_here(rp_arena *arena, const struct stat *file) {
-  for (const char *rest = setting(RP_STARTED); rest && *rest;) {
-    size_t size = strcspn(rest, "\n");
-    if (is_same_file(rp_copy(arena, rest, size), file))
+  for (const char *line = setting(RP_STARTED), *end; line && (end = strchr(line, '\n'));
+       line = end + 1)
+    if (is_same_file(rp_copy(arena, line, (size_t)(end - line)), file))
       return true;
-    rest += size + (rest[size] != '\0');
-  }
   return false;
 }
 

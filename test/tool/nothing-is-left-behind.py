@@ -1,4 +1,4 @@
-# RUN: rm -rf %t && mkdir -p %t/tmp && cd %t && %python %s %S/Inputs
+# RUN: rm -rf %t && mkdir -p %t/tmp && cd %t && env PYTHONPATH=%S/Inputs %python %s %S/Inputs
 """However ptxas ends, its directory and its processes end with it."""
 
 import os
@@ -6,8 +6,9 @@ import shutil
 import signal
 import subprocess
 import sys
-import time
 from pathlib import Path
+
+from processes import eventually, is_gone
 
 inputs = Path(sys.argv[1])
 pids = Path("calls.pids")
@@ -23,20 +24,6 @@ def start(mode, interrupt=signal.SIG_DFL, **more):
         text=True,
         preexec_fn=lambda: signal.signal(signal.SIGINT, interrupt),
     )
-
-
-def eventually(condition):
-    deadline = time.monotonic() + 120
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
-
-
-def is_gone(pid):
-    try:
-        return Path(f"/proc/{pid}/stat").read_text().split()[2] == "Z"
-    except (FileNotFoundError, ProcessLookupError):
-        return True
 
 
 def finish(process, status):

@@ -36,6 +36,14 @@ static void run_tests(rp_arena *arena, char **arguments) {
   EXPECT(log.kernels.at[1].spilled == 0 && log.kernels.at[1].serialises_wgmma);
   EXPECT(!log.kernels.at[2].serialises_wgmma);
 
+  // Without --verbose, ptxas names a kernel only to complain of it.
+  rp_text brief = {.arena = arena};
+  rp_append_brief_log(&brief, success, strlen(success));
+  EXPECT(brief.size == (size_t)(strstr(success, "ptxas info    : Compiling") - success));
+  log = rp_read_log(arena, brief.at, brief.size);
+  EXPECT_TEXT(log.kernels.at[0].name, "b");
+  EXPECT(log.kernels.at[0].serialises_wgmma && log.drop_codes.count == 1);
+
   log = rp_read_log(arena, refusal, strlen(refusal));
   EXPECT(log.errors.count == 2);
   EXPECT_TEXT(log.errors.at[0].text, "Unknown symbol 'x'");

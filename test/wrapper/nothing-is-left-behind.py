@@ -1,4 +1,5 @@
-# RUN: %fresh && mkdir tmp out && %python %s %S/../tool/Inputs/ptxas
+# RUN: %fresh && mkdir tmp out
+# RUN: env PYTHONPATH=%S/../tool/Inputs %python %s %S/../tool/Inputs/ptxas
 """However ptxas or the wrapper ends, no partial output, temporary file or process remains."""
 
 import os
@@ -7,8 +8,9 @@ import shutil
 import signal
 import subprocess
 import sys
-import time
 from pathlib import Path
+
+from processes import eventually, is_gone
 
 pids, output = Path("calls.pids"), Path("out/k.cubin")
 output.write_text("old")
@@ -31,20 +33,6 @@ def start(mode, source="dropped.ptx", before=(), to=output, file_limit=None, **m
         preexec_fn=prepare,
         start_new_session=True,
     )
-
-
-def eventually(condition):
-    deadline = time.monotonic() + 120
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
-
-
-def is_gone(pid):
-    try:
-        return Path(f"/proc/{pid}/stat").read_text().split()[2] == "Z"
-    except (FileNotFoundError, ProcessLookupError):
-        return True
 
 
 def finish(process, status, expected=""):

@@ -31,5 +31,5 @@ __attribute__((constructor)) static void redirect(int count, char **words) {
   // A server that outlives the session finds no wrapper, and goes on with plain ptxas.
   if (snprintf(wrapper, sizeof wrapper, "%s/" SESSION_WRAPPER, session) < (int)sizeof wrapper &&
       setenv("REGPOOL_PTXAS", self, 1) == 0)
-    execv(wrapper, words);
+    execv(wrapper, words); // NOLINT(clang-analyzer-optin.taint.GenericTaint): the user chose it
 }
