@@ -162,6 +162,11 @@ void rp_write_ptx(const rp_module *module, const rp_report *report, rp_text *out
       add_change(&w, &kernel->changes.at[i]);
     rp_write_copies(&w, whole->definitions.at[kernel->function].brace, &kernel->changes);
   }
+  // Growing by steps would leave as much again behind in the arena.
+  if (!out->at) {
+    out->capacity = w.size + w.size / 8 + 4096;
+    out->at = rp_alloc(out->arena, out->capacity, 1);
+  }
   rp_apply_patches(&w, 0, w.size, out);
 }
 
