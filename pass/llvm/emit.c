@@ -74,6 +74,12 @@ static void remove_debug_target(rp_text *ptx) {
   memmove(mark, mark + strlen(MARK), ptx->size - (size_t)(mark - ptx->at) + 1);
 }
 
+static const char *take_message(rp_arena *arena, char *message) {
+  const char *copy = rp_copy(arena, message, strlen(message));
+  LLVMDisposeMessage(message);
+  return copy;
+}
+
 const char *rp_emit_ptx(rp_ir_module *module, const char *arch, rp_text *ptx) {
   rp_arena *arena = module->arena;
   LLVMModuleRef llvm = module->llvm;
@@ -106,7 +112,7 @@ const char *rp_emit_ptx(rp_ir_module *module, const char *arch, rp_text *ptx) {
   LLVMTargetRef nvptx;
   char *message = NULL;
   if (LLVMGetTargetFromTriple(triple, &nvptx, &message))
-    return message;
+    return take_message(arena, message);
   LLVMTargetMachineRef machine = LLVMCreateTargetMachine(
       nvptx, triple, arch, rp_format(arena, "+ptx%d", rp_min(version, rp_newest_ptx())),
       LLVMCodeGenLevelDefault, LLVMRelocDefault, LLVMCodeModelDefault);
@@ -115,7 +121,7 @@ const char *rp_emit_ptx(rp_ir_module *module, const char *arch, rp_text *ptx) {
       LLVMTargetMachineEmitToMemoryBuffer(machine, llvm, LLVMAssemblyFile, &message, &buffer);
   LLVMDisposeTargetMachine(machine);
   if (failed)
-    return message;
+    return take_message(arena, message);
   rp_append_bytes(ptx, LLVMGetBufferStart(buffer), LLVMGetBufferSize(buffer));
   LLVMDisposeMemoryBuffer(buffer);
   if (!module->is_debug)

@@ -1,5 +1,6 @@
 // Intrinsics. Those that matter to the analysis are spelt out as PTX and given to the PTX reader,
 // so that their meaning is written once. The rest are judged by their attributes.
+#include "ptx/ptx.h"
 #include "llvm/reader.h"
 
 typedef struct {
@@ -166,8 +167,20 @@ static void read_tensor_memory(rp_reader *r, LLVMValueRef call, const char *shap
   read_as_ptx(r, call, text.at);
 }
 
+// The arguments are A, B and C, and two more for a sparse A. A has up to twice B's registers.
+static const rp_wide *mma_needs(LLVMValueRef call, const char *name) {
+  if ((!after(name, "mma") && !(after(name, "wmma") && strstr(name, ".mma."))) ||
+      LLVMGetTypeKind(LLVMTypeOf(call)) != LLVMStructTypeKind)
+    return NULL;
+  int results = (int)LLVMCountStructElementTypes(LLVMTypeOf(call));
+  int factors = (int)LLVMGetNumArgOperands(call) - results - (after(name, "mma.sp") ? 2 : 0);
+  return rp_mma_needs(results, factors * 2 / 3, strstr(name, ".f64"), strstr(name, ".m8n8k4."));
+}
+
 static bool read_nvvm(rp_reader *r, LLVMValueRef call, const char *name) {
   const char *rest;
+  const rp_wide *wide = mma_needs(call, name);
+  int count = (int)LLVMGetNumArgOperands(call);
   if ((rest = after(name, "setmaxnreg"))) {
     rp_emit_whole(r, RP_SITE, call, 1)->tag = after(rest, "inc") != NULL;
   } else if ((rest = after(name, "read.ptx.sreg"))) {
@@ -176,6 +189,13 @@ static bool read_nvvm(rp_reader *r, LLVMValueRef call, const char *name) {
     read_special_register(r, call, name);
   } else if ((rest = after(name, "tcgen05.ld")) || (rest = after(name, "tcgen05.st"))) {
     read_tensor_memory(r, call, rest, after(name, "tcgen05.ld") != NULL);
+  } else if (wide) {
+    rp_emit_whole(r, RP_WIDE, call, count)->wide = wide;
+  } else if (after(name, "tex") && strstr(name, ".grad.") &&
+             (strstr(name, ".3d.") || strstr(name, ".cube."))) {
+    rp_emit_whole(r, RP_EXTERN_CALL, call, count)->name = "tex.grad";
+  } else if (after(name, "suld")) {
+    rp_emit_whole(r, RP_POLL, call, count);
   } else if (after(name, "ldg") || after(name, "ldu")) {
     rp_emit_whole(r, RP_LOAD, call, 1);
   } else {
