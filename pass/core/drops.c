@@ -2,6 +2,8 @@
 
 #include "core/bounds.h"
 
+#include <string.h>
+
 static rp_drop drop_at(const rp_draft *draft, int code, const char *cause, const char *help) {
   return (rp_drop){code, true, rp_place_of_site(draft, 0), cause, help};
 }
@@ -18,13 +20,16 @@ static rp_drop find_call(const rp_draft *draft) {
                     "it makes a call through a pointer", "call the function by its name"};
     if (copies) {
       drop.cause = rp_format(draft->arena,
-                             "on %s a bulk tensor load into .shared::cluster is an "
+                             "on %s a bulk load into .shared::cluster is an "
                              "extern call",
                              draft->subject->target.name);
       drop.help = "load into .shared::cta";
     } else if (operation->is_recursive) {
       drop.cause = "it makes a recursive call";
       drop.help = "write the recursion as a loop";
+    } else if (operation->name && strcmp(operation->name, "tex.grad") == 0) {
+      drop.cause = "tex.grad in three dimensions is an extern call";
+      drop.help = "sample with an explicit level of detail";
     } else if (operation->name) {
       drop.cause = rp_format(draft->arena, "it calls the extern function %s", operation->name);
       drop.help = "define the function in this module, or link it in first";
