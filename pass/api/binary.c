@@ -224,7 +224,9 @@ static const char *take_survey(survey *s, rp_report *report) {
     return job->size ? "it is not a cubin" : "it is empty";
   const char *cause = rp_find_units(s->arena, job->bytes, job->size, &s->units);
   if (!cause && !s->units.count && !job->may_be_empty)
-    return "it holds no code for an NVIDIA GPU";
+    return rp_is_thin_archive(job->bytes, job->size)
+               ? "it is a thin archive, which holds no code; check its members"
+               : "it holds no code for an NVIDIA GPU";
   for (int i = 0; !cause && !s->cuobjdump && i < s->units.count; i++)
     if (!rp_is_cubin(s->units.at[i].bytes, s->units.at[i].size))
       cause = rp_find_cuobjdump(s->arena, &s->cuobjdump);

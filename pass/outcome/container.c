@@ -7,6 +7,7 @@
 #include "outcome/system.h"
 
 #include <ar.h>
+#include <stdlib.h>
 #include <string.h>
 
 #define FATBIN_MAGIC "\x50\xed\x55\xba"
@@ -26,9 +27,13 @@ static bool starts_with(const char *bytes, size_t size, const char *magic) {
   return size >= strlen(magic) && memcmp(bytes, magic, strlen(magic)) == 0;
 }
 
+bool rp_is_thin_archive(const char *bytes, size_t size) {
+  return starts_with(bytes, size, THIN_ARCHIVE_MAGIC);
+}
+
 bool rp_is_binary(const char *bytes, size_t size) {
   return starts_with(bytes, size, ELFMAG) || starts_with(bytes, size, FATBIN_MAGIC) ||
-         starts_with(bytes, size, ARMAG) || starts_with(bytes, size, THIN_ARCHIVE_MAGIC);
+         starts_with(bytes, size, ARMAG) || rp_is_thin_archive(bytes, size);
 }
 
 // A linker joins fatbins end to end, with zeros between them for alignment.
@@ -86,12 +91,22 @@ static const char *search_file(const search *s, Elf *elf, rp_unit file) {
   return NULL;
 }
 
+// libelf shortens a member to what is left of the file, so only the header's text shows a cut.
+static bool is_whole(const search *s, size_t start, const Elf_Arhdr *header) {
+  struct ar_hdr written;
+  if (!header || start < sizeof written || start > s->file.size)
+    return false;
+  memcpy(&written, s->file.bytes + start - sizeof written, sizeof written);
+  uint64_t size = strtoull(rp_copy(s->arena, written.ar_size, sizeof written.ar_size), NULL, 10);
+  return size == (uint64_t)header->ar_size && size <= s->file.size - start;
+}
+
 static const char *search_archive(search *s) {
   size_t end = SARMAG;
   for (Elf_Cmd command = ELF_C_READ_MMAP; (s->member = elf_begin(-1, command, s->elf));) {
     const Elf_Arhdr *header = elf_getarhdr(s->member);
     size_t start = (size_t)elf_getbase(s->member);
-    if (!header || start > s->file.size || (size_t)header->ar_size > s->file.size - start)
+    if (!is_whole(s, start, header))
       return RP_DAMAGED;
     rp_unit file = {s->file.bytes + start, (size_t)header->ar_size,
                     rp_format(s->arena, "%s", header->ar_name)};
@@ -109,8 +124,8 @@ static const char *search_archive(search *s) {
 
 static const char *search_any(void *context) {
   search *s = context;
-  if (starts_with(s->file.bytes, s->file.size, THIN_ARCHIVE_MAGIC))
-    return "it is a thin archive, which holds no code; check its members";
+  if (rp_is_thin_archive(s->file.bytes, s->file.size))
+    return NULL;
   if (!rp_is_binary(s->file.bytes, s->file.size))
     return s->file.size ? "it is not a cubin, a fatbin, an ELF file or an archive" : "it is empty";
   return elf_kind(s->elf) == ELF_K_AR ? search_archive(s) : search_file(s, s->elf, s->file);

@@ -14,6 +14,8 @@ typedef RP_VECTOR(rp_unit) rp_units;
 
 // Whether the bytes start as any of these kinds of file does.
 bool rp_is_binary(const char *bytes, size_t size);
+// One that only names its members.
+bool rp_is_thin_archive(const char *bytes, size_t size);
 // Finding none is no failure. Returns null, or why the file is unreadable.
 const char *rp_find_units(rp_arena *arena, const char *bytes, size_t size, rp_units *units);
 

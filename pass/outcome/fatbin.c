@@ -63,8 +63,10 @@ static const char *describe_refusal(const unpacking *u, const rp_ending *ending)
   const char *log = ending->log.at ? ending->log.at : "", *words = strstr(log, "fatal");
   words = words ? words + strlen("fatal") : log;
   words += strspn(words, " :\n");
+  const char *line = rp_copy(u->arena, words, strcspn(words, "\n"));
+  const char *temporary_file = strstr(line, " in '");
   return rp_format(u->arena, "cuobjdump cannot unpack it (status %d): %.*s", ending->status,
-                   (int)strcspn(words, "\n"), words);
+                   (int)(temporary_file ? (size_t)(temporary_file - line) : strlen(line)), line);
 }
 
 static const char *collect(void *context) {
