@@ -180,12 +180,37 @@ static const rp_operation *find_hidden_sites(const rp_draft *draft) {
   return NULL;
 }
 
+// Shared addresses are made up, so an assertion about one can seem to fail. Returns a branch at
+// which a warp can only trap, if some site is left with no warp; else -1.
+static int find_sure_trap(const rp_draft *draft) {
+  const rp_graph *graph = draft->graph;
+  const rp_evaluation *e = &draft->dispatch->e;
+  bool all_reached = true;
+  for (int site = 0; site < graph->site_blocks.count; site++)
+    all_reached &= draft->dispatch->warps_of_site[site] ||
+                   graph->dominators.rank[graph->site_blocks.at[site]] < 0;
+  for (int block = 0; !all_reached && block < graph->blocks.count; block++) {
+    const rp_block *branch = &graph->blocks.at[block];
+    if (!rp_is_branch(branch) || graph->only_traps[block] ||
+        graph->only_traps[branch->next[0]] == graph->only_traps[branch->next[1]])
+      continue;
+    int onward = graph->only_traps[branch->next[0]];
+    for (int warp = 0; warp < e->warps; warp++)
+      if (rp_lanes_at(e, block, warp) && !rp_lanes_leaving(e, block, onward, warp))
+        return block;
+  }
+  return -1;
+}
+
 static bool knows_roles(rp_draft *draft) {
+  int trap = draft->dispatch->gave_up ? -1 : find_sure_trap(draft);
   const rp_operation *call = find_hidden_sites(draft);
   if (draft->dispatch->gave_up)
     doubt(draft, draft->subject->function->place, "it is past the limit on analysis work", NULL);
   else if (call)
     doubt(draft, call->origin->place, "a recursive or deeply nested call may make requests", NULL);
+  else if (trap >= 0)
+    doubt(draft, rp_place_of_block(draft, trap), "a warp seems to trap before its request", NULL);
   else if (draft->dispatch->routes.is_awaited)
     doubt(draft, rp_place_of_site(draft, draft->dispatch->routes.torn_site),
           "a request is made by part of a warp, and waits for the other lanes, which may be "

@@ -49,7 +49,7 @@ typedef enum {
   RP_CLUSTER_ARRIVE,
   RP_CLUSTER_WAIT,
   RP_WIDE,         // needs many registers at once; see `wide`
-  RP_CLUSTER_COPY, // a bulk tensor load into .shared::cluster
+  RP_CLUSTER_COPY, // a bulk load from global memory into .shared::cluster
   RP_CALL,         // `tag` is the callee's index; the inliner leaves only those it cannot follow
   RP_EXTERN_CALL,  // to `name`, or through a pointer if that is null
   RP_PRINT,        // printf or assert

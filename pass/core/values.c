@@ -164,6 +164,19 @@ static void sort_into_blocks(builder *b) {
   b->values.in_block = rp_make_lists(b->arena, graph->blocks.count, &by_block, false);
 }
 
+// An opaque result hides what it was made from, so a loop that tests one may be testing any poll.
+static void find_hidden_polls(builder *b) {
+  const rp_graph *graph = b->values.graph;
+  bool tests_opaque = false;
+  for (int v = 0; v < b->values.all.count; v++) {
+    const rp_operation *operation = rp_value_operation(&b->values, v);
+    tests_opaque |=
+        operation && operation->opcode == RP_OPAQUE && graph->in_loop[b->values.all.at[v].block];
+  }
+  for (int block = 0; tests_opaque && block < graph->blocks.count; block++)
+    b->values.polls[block] |= graph->in_loop[block] && rp_find_operation(graph, block, RP_POLL);
+}
+
 rp_values rp_find_values(const rp_graph *graph) {
   rp_arena *arena = graph->arena;
   int count = graph->blocks.count;
@@ -189,6 +202,7 @@ rp_values rp_find_values(const rp_graph *graph) {
       b.values.polls[block] = true;
     b.values.reads_shared |= operation && operation->opcode == RP_LOAD_SHARED;
   }
+  find_hidden_polls(&b);
 
   read_operands_of(&b, RP_BARRIER);
   read_operands_of(&b, RP_BARRIER_ARRIVE);

@@ -37,6 +37,12 @@ static rp_operand asm_input(rp_reader *r, LLVMValueRef value) {
   return first_of(r, rp_regroup(r, rp_operands_of(r, value), type, register_type(r, type)));
 }
 
+// LLVM prints an immediate with its sign, but a boolean as 0 or 1.
+static rp_operand as_printed(LLVMValueRef value, rp_operand input) {
+  unsigned bits = LLVMIsAConstantInt(value) ? LLVMGetIntTypeWidth(LLVMTypeOf(value)) : 0;
+  return bits > 1 && bits < 64 ? rp_constant((uint64_t)LLVMConstIntGetSExtValue(value)) : input;
+}
+
 static LLVMTypeRef output_type(LLVMValueRef call, int index) {
   LLVMTypeRef type = LLVMTypeOf(call);
   return LLVMGetTypeKind(type) == LLVMStructTypeKind
@@ -60,6 +66,8 @@ static void read_asm(rp_reader *r, LLVMValueRef call, LLVMValueRef assembly) {
       RP_PUSH(r->arena, operands, output);
     } else if (*c != '~' && argument < LLVMGetNumArgOperands(call)) {
       rp_operand input = asm_input(r, LLVMGetOperand(call, argument++));
+      if (*c == 'n' || *c == 'i')
+        input = as_printed(LLVMGetOperand(call, argument - 1), input);
       long tied = *c >= '0' && *c <= '9' ? strtol(c, NULL, 10) : -1;
       if (tied >= 0 && tied < operands.count && operands.at[tied].variable >= 0) {
         rp_emit_move(r->code, operands.at[tied].variable, input, 64, false);
@@ -78,6 +86,10 @@ static void read_asm(rp_reader *r, LLVMValueRef call, LLVMValueRef assembly) {
 
   for (int i = 0; i < outputs.count; i++) {
     LLVMTypeRef type = output_type(call, i);
+    // The PTX reader knows no register under 32 bits, and extends a signed load to 64.
+    if (LLVMGetTypeKind(type) == LLVMIntegerTypeKind && LLVMGetIntTypeWidth(type) < 64)
+      rp_emit_move(r->code, outputs.at[i].variable, outputs.at[i], (int)LLVMGetIntTypeWidth(type),
+                   false);
     rp_operands scalars = rp_regroup(r, rp_slice(outputs, i, 1), register_type(r, type), type);
     for (int s = 0; s < scalars.count; s++)
       RP_PUSH(r->arena, results, scalars.at[s]);
@@ -118,13 +130,13 @@ static bool is_one_of(const char *name, const char *const *names) {
 // ptxas supplies a few functions itself, and libdevice is inlined before ptxas sees it.
 static void read_declared_call(rp_reader *r, LLVMValueRef call, LLVMValueRef callee) {
   static const char *const PRINTS[] = {"vprintf", "__assertfail", NULL};
-  static const char *const HEAP[] = {"malloc", "free", NULL};
+  static const char *const SUPPLIED[] = {"malloc", "free", "vfprintf", "__profile", NULL};
   const char *name = rp_name_of(callee);
   int count = (int)LLVMGetNumArgOperands(call);
   bool is_libdevice = rp_has_prefix(name, "__nv_") || rp_has_prefix(name, "__nvvm_reflect");
   if (is_one_of(name, PRINTS)) {
     rp_emit_whole(r, RP_PRINT, call, count)->name = rp_copy(r->arena, name, strlen(name));
-  } else if (is_one_of(name, HEAP)) {
+  } else if (is_one_of(name, SUPPLIED)) {
     rp_emit_whole(r, RP_OPAQUE, call, count);
   } else if (is_libdevice && !takes_pointer(call)) {
     rp_emit_whole(r, RP_PURE, call, count)->tag = rp_key(callee);
