@@ -49,12 +49,25 @@ static bool check_wide(rp_draft *draft, const rp_operation *operation, int block
   return true;
 }
 
+// Whether some request for too few registers is always followed by the call.
+static bool follows_small_request(const rp_draft *draft, int block) {
+  const rp_dispatch *d = draft->dispatch;
+  for (int site = 0; site < draft->graph->site_blocks.count; site++) {
+    if (draft->graph->requests[site].count >= RP_PRINT_COUNT)
+      continue;
+    for (uint32_t warps = d->warps_of_site[site]; warps; warps &= warps - 1)
+      if (rp_must_reach(&d->e, draft->graph->site_blocks.at[site], block, __builtin_ctz(warps)))
+        return true;
+  }
+  return false;
+}
+
 static bool check_print(rp_draft *draft, const rp_operation *operation, int block) {
   const rp_budgets *budgets = &draft->budgets;
   if (!budgets->least[block] || budgets->least[block] >= RP_PRINT_COUNT)
     return false;
   const char *help = "give that role 32 or more";
-  if (budgets->poorest[block] >= RP_PRINT_COUNT) {
+  if (budgets->poorest[block] >= RP_PRINT_COUNT && !follows_small_request(draft, block)) {
     if (!rp_find_finding(draft, RP_UNPROVEN))
       rp_add_finding(draft, RP_UNPROVEN, operation->origin->place,
                      "is not proven safe: it may call printf or assert with %d registers",
@@ -65,7 +78,7 @@ static bool check_print(rp_draft *draft, const rp_operation *operation, int bloc
   rp_finding *finding = rp_add_finding(
       draft, RP_CALL_NEEDS_REGISTERS, operation->origin->place,
       "will fault%s: it calls printf or assert in a role of %d registers, and the call needs %d",
-      draft->drop.code ? " once ptxas keeps its requests" : "", budgets->poorest[block],
+      draft->drop.code ? " once ptxas keeps its requests" : "", budgets->least[block],
       RP_PRINT_COUNT);
   const char *other_counts = rp_advise_counts(draft);
   finding->help = other_counts ? other_counts : help;

@@ -22,9 +22,9 @@ gemm, plain = run(0, "check", "two.ptx")["kernels"]
 assert (gemm["file"], gemm["name"], gemm["target"]) == ("two.ptx", "gemm", "sm_90a")
 assert (gemm["sites"], gemm["threads"], gemm["entry_registers"]) == (2, 384, 168)
 assert (gemm["held"], gemm["pool"], gemm["proven"]) == (504, 504, True)
-assert gemm["roles"] == [
-    {"warps": [0, 1, 2, 3], "requests": [40]},
-    {"warps": list(range(4, 12)), "requests": [232]},
+assert [(role["warps"], role["requests"], role["budget"]) for role in gemm["roles"]] == [
+    ([0, 1, 2, 3], [40], 40),
+    (list(range(4, 12)), [232], 232),
 ]
 assert gemm["findings"] == gemm["edits"] == []
 assert (plain["name"], plain["sites"], plain["threads"], plain["roles"]) == ("plain", 0, None, [])
