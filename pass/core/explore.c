@@ -5,7 +5,6 @@
 
 #include "core/work.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 enum {
@@ -69,13 +68,24 @@ static int site_of(const explorer *x, const member *m) {
   return x->routes->e->graph->blocks.at[step_of(x, m)->block].site;
 }
 
-static int compare_members(const void *a, const void *b) {
+static int compare_members(const member *a, const member *b) {
   return memcmp(a, b, sizeof(member));
+}
+
+// One member has moved, as a rule, so this is quick.
+static void sort_members(member *members, int count) {
+  for (int i = 1; i < count; i++) {
+    member moved = members[i];
+    int place = i;
+    for (; place && compare_members(&members[place - 1], &moved) > 0; place--)
+      members[place] = members[place - 1];
+    members[place] = moved;
+  }
 }
 
 static int add_state(explorer *x, state *s) {
   rp_spend(x->arena, MEMBER_COST * (1 + x->member_count));
-  qsort(s->members, (size_t)x->member_count, sizeof(member), compare_members);
+  sort_members(s->members, x->member_count);
   uint64_t hash = rp_hash(s, offsetof(state, members) + (size_t)x->member_count * sizeof(member));
   int id = rp_map_get(&x->ids, hash);
   if (id < 0) {

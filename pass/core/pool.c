@@ -6,15 +6,19 @@ static int warps_in(const rp_routes *routes, int pool) {
   return rp_divide_up(routes->e->warps - pool, RP_POOLS);
 }
 
-bool rp_repeats_pool(const rp_routes *routes, int pool) {
+int rp_first_like_pool(const rp_routes *routes, int pool) {
   for (int earlier = 0; earlier < pool; earlier++) {
     bool is_same = warps_in(routes, earlier) == warps_in(routes, pool);
     for (int base = 0; is_same && base + pool < routes->e->warps; base += RP_POOLS)
       is_same = routes->of_warp[base + earlier] == routes->of_warp[base + pool];
     if (is_same)
-      return true;
+      return earlier;
   }
-  return !warps_in(routes, pool);
+  return pool;
+}
+
+bool rp_repeats_pool(const rp_routes *routes, int pool) {
+  return rp_first_like_pool(routes, pool) < pool || !warps_in(routes, pool);
 }
 
 // Where it was only a guess that this pool's warps make the request, another pool may clear it.

@@ -16,7 +16,9 @@ typedef struct {
 rp_proof rp_prove(const rp_routes *routes, const rp_request *requests, int entry);
 // The lowest and highest entry count that is proven; 0 for none.
 void rp_find_ceiling(const rp_routes *routes, const rp_request *requests, int ceiling[2]);
-// Whether an earlier pool has warps on just the same routes.
+// The first pool whose warps are on just the same routes as this one's.
+int rp_first_like_pool(const rp_routes *routes, int pool);
+// Whether that is an earlier one, or this one has no warps.
 bool rp_repeats_pool(const rp_routes *routes, int pool);
 
 #endif

@@ -1,23 +1,27 @@
 #include "core/roles.h"
 
-#include "core/explore.h"
+#include "core/pool.h"
 
 // A run with no accounting shows which sites a warp comes to, mail and agreements considered.
 static void find_sites(rp_dispatch *d) {
   rp_arena *arena = d->e.graph->arena;
-  for (int pool = 0; pool < RP_POOLS; pool++) {
-    rp_exploration run =
-        rp_explore(rp_open_scratch(arena), &d->routes, d->e.graph->requests, 0, pool, false);
-    d->gave_up |= run.faults.count > 0;
+  rp_arena *scratch = rp_open_scratch(arena);
+  rp_exploration runs[RP_POOLS];
+  for (int pool = 0; pool < RP_POOLS && pool < d->e.warps; pool++) {
+    int twin = rp_first_like_pool(&d->routes, pool);
+    runs[pool] = twin < pool
+                     ? runs[twin]
+                     : rp_explore(scratch, &d->routes, d->e.graph->requests, 0, pool, false);
+    d->gave_up |= runs[pool].faults.count > 0;
     for (int warp = pool; warp < d->e.warps; warp += RP_POOLS) {
-      const rp_ints *sites = &run.sites_of_route[d->routes.of_warp[warp]];
+      const rp_ints *sites = &runs[pool].sites_of_route[d->routes.of_warp[warp]];
       for (int i = 0; i < sites->count; i++) {
         RP_PUSH(arena, d->sites[warp], sites->at[i]);
         d->warps_of_site[sites->at[i]] |= 1U << warp;
       }
     }
-    rp_close_scratch(arena);
   }
+  rp_close_scratch(arena);
 }
 
 static int find_shape_branch(const rp_routes *routes) {
@@ -28,16 +32,34 @@ static int find_shape_branch(const rp_routes *routes) {
   return -1;
 }
 
-const rp_dispatch *rp_find_dispatch(const rp_values *values, rp_shape shape) {
+static const rp_dispatch *find_dispatch(const rp_values *values, rp_shape shape,
+                                        const uint32_t *warps_of_site) {
   rp_dispatch *d = RP_NEW(values->graph->arena, rp_dispatch, 1);
   d->warps_of_site = RP_NEW(values->graph->arena, uint32_t, values->graph->site_blocks.count);
-  d->shape_branch = -1;
-  d->e = rp_evaluate(values, shape);
+  d->e = rp_evaluate_given(values, shape, warps_of_site);
   d->routes = rp_find_routes(&d->e);
   d->shape_branch = find_shape_branch(&d->routes);
   if (d->shape_branch < 0)
     find_sites(d);
   return d;
+}
+
+// Until the mail is followed, every worker seems to run every role, and a role's own barrier to
+// wait for them all.
+static bool mail_may_clear_waits(const rp_dispatch *d) {
+  bool waits = false, narrows = false;
+  for (int r = 0; r < d->routes.all.count; r++)
+    for (int i = 0; i < d->routes.all.at[r].steps.count; i++)
+      waits |= d->routes.all.at[r].steps.at[i].kind == RP_STEP_WAIT;
+  for (int site = 0; site < d->e.graph->site_blocks.count; site++)
+    narrows |= d->warps_of_site[site] != rp_warps_at(&d->e, d->e.graph->site_blocks.at[site]);
+  return waits && narrows && d->e.values->reads_shared && !d->gave_up && d->shape_branch < 0 &&
+         d->routes.torn_site < 0;
+}
+
+const rp_dispatch *rp_find_dispatch(const rp_values *values, rp_shape shape) {
+  const rp_dispatch *d = find_dispatch(values, shape, NULL);
+  return mail_may_clear_waits(d) ? find_dispatch(values, shape, d->warps_of_site) : d;
 }
 
 static bool has(const rp_ints *list, int value) {

@@ -10,12 +10,15 @@
 typedef struct {
   rp_evaluation e;
   rp_arena *arena;
+  const uint32_t *warps_of_site;
   int clock;
   int *changed_at, *evaluated_at; // by value
   int *entered_at;                // by block: when more threads last arrived
   uint64_t table[RP_MAX_THREADS];
-  uint32_t known[RP_MAX_WARPS];
+  uint32_t known[RP_MAX_WARPS], flat;
 } evaluator;
+
+enum { VISIT_COST = 64 };
 
 static const rp_number UNKNOWN = {0};
 
@@ -30,6 +33,32 @@ uint32_t rp_warps_at(const rp_evaluation *e, int block) {
   return warps;
 }
 
+bool rp_must_reach(const rp_evaluation *e, int from, int to, int warp) {
+  const rp_graph *graph = e->graph;
+  rp_map seen = {0};
+  rp_ints work = {0};
+  bool is_reached = false;
+  RP_PUSH(graph->arena, work, from);
+  while (work.count) {
+    int block = work.at[--work.count];
+    rp_spend(graph->arena, VISIT_COST);
+    if (graph->blocks.at[block].next[0] < 0)
+      return false;
+    RP_EACH(next, graph->edges.next, block) {
+      if (!rp_lanes_between(e, block, next, warp) || graph->only_traps[next] ||
+          rp_map_get(&seen, (uint64_t)next) >= 0)
+        continue;
+      if (graph->blocks.at[next].site >= 0)
+        return false;
+      rp_map_set(graph->arena, &seen, (uint64_t)next, 1);
+      is_reached |= next == to;
+      if (next != to)
+        RP_PUSH(graph->arena, work, next);
+    }
+  }
+  return is_reached;
+}
+
 rp_number rp_number_in_lanes(const rp_evaluation *e, int value, int warp, uint32_t lanes) {
   const rp_fact *fact = &e->facts[value];
   if (!fact->table)
@@ -38,7 +67,7 @@ rp_number rp_number_in_lanes(const rp_evaluation *e, int value, int warp, uint32
     return UNKNOWN;
   const uint64_t *table = fact->table + (size_t)warp * RP_WARP_THREADS;
   uint64_t first = table[__builtin_ctz(lanes)];
-  for (; lanes; lanes &= lanes - 1)
+  for (; lanes && !(fact->flat >> warp & 1); lanes &= lanes - 1)
     if (table[__builtin_ctz(lanes)] != first)
       return UNKNOWN;
   return (rp_number){first, true};
@@ -112,8 +141,7 @@ static rp_number evaluate_for(const rp_evaluation *e, const rp_value *value,
 static bool is_flat_in(const rp_evaluation *e, const rp_value *value, int warp) {
   for (int i = 0; i < value->input_count; i++) {
     const rp_fact *fact = &e->facts[value->inputs[i]];
-    if (fact->table && fact->known[warp] &&
-        !rp_number_in_lanes(e, value->inputs[i], warp, UINT32_MAX).is_known)
+    if (fact->table && !(fact->flat >> warp & 1))
       return false;
   }
   if (value->kind == RP_VALUE_PHI) {
@@ -127,17 +155,21 @@ static bool is_flat_in(const rp_evaluation *e, const rp_value *value, int warp) 
 }
 
 static void fill_table(evaluator *ev, const rp_value *value, const rp_operation *operation) {
+  ev->flat = 0;
   for (int warp = 0; warp < ev->e.warps; warp++) {
-    bool is_flat = is_flat_in(&ev->e, value, warp);
-    rp_number number = UNKNOWN;
-    ev->known[warp] = 0;
-    for (int lane = 0; lane < RP_WARP_THREADS; lane++) {
-      int thread = warp * RP_WARP_THREADS + lane;
-      if (!lane || !is_flat)
-        number = evaluate_for(&ev->e, value, operation, thread);
-      ev->table[thread] = number.is_known ? number.value : 0;
-      ev->known[warp] |= (uint32_t)number.is_known << lane;
+    uint64_t *table = ev->table + warp * RP_WARP_THREADS, differences = 0;
+    int lanes = is_flat_in(&ev->e, value, warp) ? 1 : RP_WARP_THREADS;
+    uint32_t known = 0;
+    for (int lane = 0; lane < lanes; lane++) {
+      rp_number number = evaluate_for(&ev->e, value, operation, warp * RP_WARP_THREADS + lane);
+      table[lane] = number.is_known ? number.value : 0;
+      differences |= table[lane] ^ table[0];
+      known |= (uint32_t)number.is_known << lane;
     }
+    for (int lane = lanes; lane < RP_WARP_THREADS; lane++)
+      table[lane] = table[0];
+    ev->known[warp] = known = lanes == 1 ? -known : known;
+    ev->flat |= (uint32_t)(!known || (known == UINT32_MAX && !differences)) << warp;
   }
   rp_spend(ev->arena, (int64_t)ev->e.warps * RP_WARP_THREADS * rp_max(1, value->input_count));
 }
@@ -154,6 +186,8 @@ static bool is_uniform(const evaluator *ev, int block, rp_number *common) {
         return false;
       *common = number;
       is_first = false;
+      if (ev->flat >> warp & 1)
+        break;
     }
   }
   return true;
@@ -169,6 +203,7 @@ static bool store_table(evaluator *ev, rp_fact *fact) {
              memcmp(fact->known, ev->known, warps * sizeof(uint32_t)) == 0) {
     return false;
   }
+  fact->flat = ev->flat;
   memcpy(fact->table, ev->table, table_bytes);
   memcpy(fact->known, ev->known, warps * sizeof(uint32_t));
   return true;
@@ -209,8 +244,10 @@ static bool update_value(evaluator *ev, int index) {
 
 // The lanes whose condition is known to rule out `way`.
 static uint32_t lanes_against(const rp_fact *condition, int way, int warp) {
-  if (!condition->table)
-    return condition->all.is_known && (int)(condition->all.value & 1) != way ? UINT32_MAX : 0;
+  if (!condition->table || condition->flat >> warp & 1) {
+    rp_number number = rp_number_in(condition, warp * RP_WARP_THREADS);
+    return number.is_known && (int)(number.value & 1) != way ? UINT32_MAX : 0;
+  }
   uint32_t lanes = 0;
   for (int lane = 0; lane < RP_WARP_THREADS; lane++)
     lanes |= (uint32_t)((int)(condition->table[warp * RP_WARP_THREADS + lane] & 1) != way) << lane;
@@ -225,8 +262,10 @@ static bool follow_edges(evaluator *ev, int block) {
   for (int way = 0; way < 2 && e->graph->blocks.at[block].next[way] >= 0; way++) {
     int next = e->graph->blocks.at[block].next[way];
     uint32_t *taken = &e->taken[((size_t)block * 2 + (size_t)way) * warps];
+    int site = e->graph->blocks.at[next].site;
+    uint32_t admitted = site >= 0 && ev->warps_of_site ? ev->warps_of_site[site] : UINT32_MAX;
     for (int warp = 0; warp < e->warps; warp++) {
-      uint32_t lanes = rp_lanes_at(e, block, warp) & ~taken[warp];
+      uint32_t lanes = admitted >> warp & 1 ? rp_lanes_at(e, block, warp) & ~taken[warp] : 0;
       if (lanes && condition >= 0)
         lanes &= ~lanes_against(&e->facts[condition], way, warp);
       if (lanes) {
@@ -261,6 +300,11 @@ static bool sweep(evaluator *ev) {
 }
 
 rp_evaluation rp_evaluate(const rp_values *values, rp_shape shape) {
+  return rp_evaluate_given(values, shape, NULL);
+}
+
+rp_evaluation rp_evaluate_given(const rp_values *values, rp_shape shape,
+                                const uint32_t *warps_of_site) {
   const rp_graph *graph = values->graph;
   rp_arena *arena = graph->arena;
   int warps = rp_divide_up(shape.threads, RP_WARP_THREADS), blocks = graph->blocks.count;
@@ -273,6 +317,7 @@ rp_evaluation rp_evaluate(const rp_values *values, rp_shape shape) {
                         .reach = RP_NEW(arena, uint32_t, (size_t)blocks *(size_t)warps),
                         .taken = RP_NEW(arena, uint32_t, (size_t)blocks *(size_t)warps * 2)},
                   .arena = arena,
+                  .warps_of_site = warps_of_site,
                   .changed_at = RP_NEW(arena, int, values->all.count),
                   .evaluated_at = RP_NEW(arena, int, values->all.count),
                   .entered_at = RP_NEW(arena, int, blocks)};

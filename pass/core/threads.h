@@ -15,6 +15,7 @@ typedef struct {
   rp_number all;
   uint64_t *table;
   uint32_t *known; // a lane mask for each warp
+  uint32_t flat;   // the warps whose lanes all hold one number, or are all unknown
 } rp_fact;
 
 typedef struct {
@@ -27,6 +28,9 @@ typedef struct {
 } rp_evaluation;
 
 rp_evaluation rp_evaluate(const rp_values *values, rp_shape shape);
+// The same, given the only warps that can come to each site; null for any.
+rp_evaluation rp_evaluate_given(const rp_values *values, rp_shape shape,
+                                const uint32_t *warps_of_site);
 
 // The lanes of a warp that may reach a block, and those that may leave it by one way.
 static inline uint32_t rp_lanes_at(const rp_evaluation *e, int block, int warp) {
@@ -38,6 +42,8 @@ static inline uint32_t rp_lanes_leaving(const rp_evaluation *e, int block, int w
 uint32_t rp_lanes_between(const rp_evaluation *e, int from, int to, int warp);
 // The warps that may reach a block, as a mask.
 uint32_t rp_warps_at(const rp_evaluation *e, int block);
+// Whether a warp that runs `from` is sure to come to `to` before any site, unless it traps.
+bool rp_must_reach(const rp_evaluation *e, int from, int to, int warp);
 
 static inline rp_number rp_number_in(const rp_fact *fact, int thread) {
   if (!fact->table)

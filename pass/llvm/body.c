@@ -53,11 +53,23 @@ static blocks label_blocks(rp_reader *r) {
   return order;
 }
 
-static LLVMValueRef incoming_value(LLVMValueRef phi, LLVMBasicBlockRef from) {
-  unsigned index = 0;
-  while (LLVMGetIncomingBlock(phi, index) != from)
+static uint64_t edge_key(LLVMBasicBlockRef from, LLVMBasicBlockRef to) {
+  return rp_mix(rp_key(from), rp_key(to));
+}
+
+// The phis of a block mostly list its predecessors in one order, so an index of one serves all.
+static LLVMValueRef incoming_value(rp_reader *r, LLVMValueRef phi, LLVMBasicBlockRef from) {
+  enum { FEW = 8 };
+  LLVMBasicBlockRef to = LLVMGetInstructionParent(phi);
+  unsigned count = LLVMCountIncoming(phi), index = 0;
+  if (count > FEW && rp_map_get(&r->incoming, edge_key(from, to)) < 0)
+    for (unsigned i = 0; i < count; i++)
+      rp_map_set(r->arena, &r->incoming, edge_key(LLVMGetIncomingBlock(phi, i), to), (int)i);
+  if (count > FEW)
+    index = (unsigned)rp_map_get(&r->incoming, edge_key(from, to));
+  while (LLVMGetIncomingBlock(phi, index % count) != from)
     index++;
-  return LLVMGetIncomingValue(phi, index);
+  return LLVMGetIncomingValue(phi, index % count);
 }
 
 static void emit_edge(rp_reader *r, LLVMBasicBlockRef from, LLVMBasicBlockRef to) {
@@ -67,7 +79,7 @@ static void emit_edge(rp_reader *r, LLVMBasicBlockRef from, LLVMBasicBlockRef to
        phi = LLVMGetNextInstruction(phi)) {
     const rp_layout *layout = rp_layout_of(r, LLVMTypeOf(phi));
     rp_operands results = rp_operands_of(r, phi);
-    rp_operands inputs = rp_operands_of(r, incoming_value(phi, from));
+    rp_operands inputs = rp_operands_of(r, incoming_value(r, phi, from));
     for (int i = 0; i < results.count; i++) {
       // An undefined integer is left alone, so that the other inputs decide. Anything else is
       // set, or it would seem live all the way from the function's entry.

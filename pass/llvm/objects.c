@@ -2,6 +2,7 @@
 // among them, in an alloca; one whose address does not escape becomes a list of variables.
 #include "llvm/reader.h"
 
+// A pointer further than the last from its base counts as a base itself, so its object escapes.
 enum { MAX_SLOTS = 64, MAX_POINTER_DEPTH = 64 };
 
 // What the uses of a pointer do to its memory.
@@ -14,14 +15,15 @@ static bool derives_pointer(LLVMValueRef value) {
 }
 
 LLVMValueRef rp_base_of(LLVMValueRef pointer) {
-  while (derives_pointer(pointer))
+  for (int depth = 0; depth < MAX_POINTER_DEPTH && derives_pointer(pointer); depth++)
     pointer = LLVMGetOperand(pointer, 0);
   return pointer;
 }
 
 rp_operand rp_offset_from_base(rp_reader *r, LLVMValueRef pointer) {
   rp_operand offset = rp_constant(0);
-  for (; derives_pointer(pointer); pointer = LLVMGetOperand(pointer, 0))
+  for (LLVMValueRef base = rp_base_of(pointer); pointer != base;
+       pointer = LLVMGetOperand(pointer, 0))
     if (rp_opcode_of(pointer) == LLVMGetElementPtr)
       offset = rp_add(r, offset, rp_element_offset(r, pointer));
   return offset;

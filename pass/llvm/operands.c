@@ -3,6 +3,8 @@
 
 // The widest wgmma has 256 results.
 enum { MAX_SCALARS = 1024, REGISTER_BITS = 32 };
+// These bound the recursion. Past them, a value is only an unknown.
+enum { MAX_TYPE_DEPTH = 64, MAX_CONSTANT_PARTS = 128 };
 
 static int registers_for(uint64_t bits) {
   return bits == 1 ? 0 : (int)((bits > INT16_MAX ? INT16_MAX : bits + 31) / REGISTER_BITS);
@@ -59,10 +61,13 @@ const rp_layout *rp_layout_of(rp_reader *r, LLVMTypeRef type) {
     return r->layouts.at[index];
   rp_layout *layout = RP_NEW(r->arena, rp_layout, 1);
   layout->is_plain = true;
-  if (LLVMGetTypeKind(type) == LLVMScalableVectorTypeKind)
+  if (LLVMGetTypeKind(type) == LLVMScalableVectorTypeKind || r->type_depth == MAX_TYPE_DEPTH) {
     layout->is_lumped = true;
-  else if (LLVMTypeIsSized(type))
+  } else if (LLVMTypeIsSized(type)) {
+    r->type_depth++;
     list_scalars(r, layout, type);
+    r->type_depth--;
+  }
   if (layout->is_lumped) {
     *layout = (rp_layout){.is_lumped = true};
     RP_PUSH(r->arena, layout->scalars, {.registers = 1});
@@ -115,8 +120,11 @@ static rp_operands read_constant(rp_reader *r, LLVMValueRef value) {
       !layout->is_lumped &&
       (kind == LLVMStructTypeKind || kind == LLVMArrayTypeKind || kind == LLVMVectorTypeKind);
   rp_operands operands = {0};
-  if (LLVMIsAConstantExpr(value)) {
+  if (LLVMIsAConstantExpr(value) && r->constant_parts < MAX_CONSTANT_PARTS) {
+    bool is_outermost = !r->constant_parts++;
     rp_read_expression(r, value);
+    if (is_outermost)
+      r->constant_parts = 0;
     return r->values.at[rp_map_get(&r->value_index, rp_key(value))];
   }
   for (unsigned i = 0; operands.count < layout->scalars.count; i++) {

@@ -43,6 +43,9 @@ typedef struct {
   int index; // of the function
   LLVMTargetDataRef data;
   rp_map layout_index, value_index, object_index, labels, read_only;
+  rp_map incoming;    // from a pair of blocks to the edge's place in a phi
+  int type_depth;     // of the layouts that are being listed
+  int constant_parts; // read so far, of the constant expression that is being read
   RP_VECTOR(const rp_layout *) layouts;
   RP_VECTOR(rp_operands) values;
   RP_VECTOR(rp_object) objects;

@@ -13,6 +13,7 @@ enum { WARPGROUP = 128, OPTIMISED_ODDS = 16 };
 typedef struct {
   const char *ptx;
   program code;
+  behaviour without[MOST_WARPS + 1]; // its requests, by the launch's warps; once it has been needed
   assembly built;
 } version;
 
@@ -40,6 +41,7 @@ static const char *options_with(const char *more) {
 // Where ptxas runs, it has the last word.
 static void read_version(const char *ptx, version *out) {
   out->ptx = ptx;
+  memset(out->without, 0, sizeof out->without);
   parse_program(ptx, &out->code);
   out->built = predict(&out->code);
   if (!now.how->ptxas)
@@ -55,8 +57,15 @@ static behaviour run_at(const version *v, const int size[3], int entry, bool is_
   return observe(&v->code, size, entry, now.kernel->inputs, is_thorough);
 }
 
+static behaviour run_without_requests(version *v, const int size[3]) {
+  behaviour *seen = &v->without[(thread_count(size) + 31) / 32];
+  if (!seen->runs[FINISHED])
+    *seen = run_at(v, size, 0, false);
+  return *seen;
+}
+
 static bool knows_launch(void) {
-  return now.kernel->plan.declared.required[0] || now.kernel->plan.gives_threads;
+  return now.kernel->plan.declared.required[0] || now.options[0];
 }
 
 // The launch that a verdict is about. regpool is told it, or takes the bound, or infers it.
@@ -147,9 +156,9 @@ static void check_agreement(const char *where, const verdict *of_ptx, const verd
   wrong(where, both.at, of_ir);
 }
 
-static void check_launch(const char *where, const version *before, const version *after,
+static void check_launch(const char *where, version *before, const version *after,
                          const int size[3], const verdict *said) {
-  behaviour without = run_at(before, size, 0, false);
+  behaviour without = run_without_requests(before, size);
   if (can_fail(&without))
     return;
   behaviour with = run_at(after, size, after->built.entry, false);
@@ -171,8 +180,7 @@ static bool has_smaller_launch(int size[3]) {
   return true;
 }
 
-static void check_repair(const char *where, const version *before, const char *ptx,
-                         const verdict *said) {
+static void check_repair(const char *where, version *before, const char *ptx, const verdict *said) {
   static version after;
   read_version(ptx, &after);
   if (now.how->is_verbose)
@@ -201,12 +209,19 @@ static bool is_new(text *last, const text *output) {
   return true;
 }
 
-static void fix_ptx(const version *v, const verdict *checked, const char *ptxas) {
+// Where `rebalance` has nothing to answer, kernels take turns with it and without it.
+static bool is_worth_trying(const verdict *checked, bool rebalances) {
+  return predicts_failure(checked) || says(checked, ":bad-count") || says(checked, ":unproven") ||
+         rebalances == (current_seed / 2 % 2 != 0);
+}
+
+static void fix_ptx(version *v, const verdict *checked, const char *ptxas) {
   static verdict once, twice;
   static text last;
   clear(&last);
-  // What `rebalance` leaves alone, a plain repair does too.
-  for (int rebalances = !checked->findings.size; rebalances < 2; rebalances++) {
+  for (int rebalances = 0; rebalances < 2; rebalances++) {
+    if (!is_worth_trying(checked, rebalances))
+      continue;
     const char *options = options_with(rebalances ? "rebalance" : "");
     const char *where = rebalances ? "fix of PTX with rebalance" : "fix of PTX";
     ask_about_ptx(v->ptx, options, true, ptxas, &once);
@@ -229,12 +244,13 @@ static void fix_ptx(const version *v, const verdict *checked, const char *ptxas)
   }
 }
 
-static void fix_ir(const version *v, const char *ir, const verdict *checked) {
+static void fix_ir(version *v, const char *ir, const verdict *checked) {
   static verdict once, twice;
   static text last, ptx;
   clear(&last);
-  // What `rebalance` leaves alone, a plain repair does too.
-  for (int rebalances = !checked->findings.size; rebalances < 2; rebalances++) {
+  for (int rebalances = 0; rebalances < 2; rebalances++) {
+    if (!is_worth_trying(checked, rebalances))
+      continue;
     const char *options = options_with(rebalances ? "rebalance" : "");
     const char *where = rebalances ? "fix of IR with rebalance" : "fix of IR";
     ask_about_ir(ir, options, &once);
@@ -263,42 +279,35 @@ static tally nature_of(const version *v, const behaviour *seen) {
   return can_fail(seen) ? SOMETIMES_FAILS : v->built.fate == KEPT ? IS_HEALTHY : IS_DROPPED;
 }
 
-// With only an upper bound on its threads, a kernel may also be launched with fewer.
-static void add_smaller_launches(const version *v, const verdict *said, behaviour *seen) {
-  int size[3];
-  judged_launch(said, size);
-  int entry = judged_entry(v, size);
-  while (has_smaller_launch(size)) {
-    behaviour without = run_at(v, size, 0, false), with = run_at(v, size, entry, false);
-    seen->runs[HUNG] += !can_fail(&without) && can_fail(&with);
-  }
+static void give_threads(void) {
+  const int *size = now.kernel->plan.size;
+  snprintf(now.options, sizeof now.options, "threads=%dx%dx%d", size[0], size[1], size[2]);
 }
 
-static void count_verdict(const version *v, behaviour *seen, const verdict *said) {
-  if (says(said, ":unproven"))
-    add_smaller_launches(v, said, seen);
+static void count_verdict(const version *v, const behaviour *seen, const verdict *said) {
   now.tallies[nature_of(v, seen)]++;
-  if (!says(said, ":unproven")) {
-    now.tallies[said->has_error ? SAID_ERROR : SAID_CLEAN]++;
-    return;
-  }
-  now.tallies[SAID_UNPROVEN]++;
-  now.tallies[UNPROVEN_BUT_FINISHES] += !can_fail(seen);
-  now.tallies[UNPROVEN_BUT_CERTAIN] += seen->is_certain;
-  if (!now.how->lists_unproven)
-    return;
+  now.tallies[says(said, ":unproven") ? SAID_UNPROVEN
+              : said->has_error       ? SAID_ERROR
+                                      : SAID_CLEAN]++;
+}
+
+static void list_unproven(const char *why, const verdict *said) {
   const char *end = strstr(said->said.at, "[unproven]"), *line = end;
+  if (!end || !now.how->lists_unproven)
+    return;
   while (line > said->said.at && line[-1] != '\n')
     line--;
-  printf("seed %ld %s: %.*s\n", current_seed,
-         seen->is_certain ? "fails"
-         : can_fail(seen) ? "may fail"
-                          : "finishes",
-         (int)(end - line), line);
+  printf("seed %ld %s: %.*s\n", current_seed, why, (int)(end - line), line);
+}
+
+static void count_unproven(const behaviour *seen, const verdict *said) {
+  now.tallies[STILL_UNPROVEN]++;
+  now.tallies[UNPROVEN_BUT_FINISHES] += !can_fail(seen);
+  list_unproven(seen->is_certain ? "fails" : can_fail(seen) ? "may fail" : "finishes", said);
 }
 
 // LLVM's optimiser reshapes the kernel as a front end would. What comes out is judged afresh.
-static void judge_optimised(void) {
+static void judge_optimised(bool was_unproven) {
   static version compiled;
   static verdict of_ptx, of_ir;
   static text ir, ptx;
@@ -313,10 +322,14 @@ static void judge_optimised(void) {
   if (of_ir.findings.size)
     fix_ir(&compiled, ir.at, &of_ir);
   now.tallies[OPTIMISED]++;
+  if (was_unproven)
+    return;
   now.tallies[OPTIMISED_UNPROVEN] += says(&of_ptx, ":unproven") || says(&of_ir, ":unproven");
+  list_unproven("after -O2", says(&of_ir, ":unproven") ? &of_ir : &of_ptx);
 }
 
-static void judge_kernel(const version *v) {
+// Returns whether the kernel is unproven. `is_first` is false where it has been counted already.
+static bool judge_kernel(version *v, bool is_first) {
   static verdict of_ptx, of_ir;
   static text promoted;
   const char *ir = now.kernel->ir.at;
@@ -327,7 +340,11 @@ static void judge_kernel(const version *v) {
   ask_about_ptx(v->ptx, now.options, false, NULL, &of_ptx);
   ask_about_ir(ir, options_with("check"), &of_ir);
   behaviour seen = check_verdict("check of PTX", v, &of_ptx);
-  count_verdict(v, &seen, &of_ptx);
+  bool is_unproven = says(&of_ptx, ":unproven");
+  if (is_first)
+    count_verdict(v, &seen, &of_ptx);
+  if (is_unproven && knows_launch())
+    count_unproven(&seen, &of_ptx);
   check_agreement("check", &of_ptx, &of_ir);
   fix_ptx(v, &of_ptx, NULL);
   fix_ir(v, ir, &of_ir);
@@ -335,10 +352,12 @@ static void judge_kernel(const version *v) {
     ask_about_ptx(v->ptx, now.options, false, now.how->ptxas, &of_ptx);
     check_verdict("check of PTX with ptxas", v, &of_ptx);
     fix_ptx(v, &of_ptx, now.how->ptxas);
-    now.tallies[ASSEMBLED]++;
+    now.tallies[ASSEMBLED] += is_first;
   }
-  if (scramble((uint64_t)current_seed) % OPTIMISED_ODDS == 0 && !v->code.has_plain_target)
-    judge_optimised();
+  if (is_first && scramble((uint64_t)current_seed) % OPTIMISED_ODDS == 0 &&
+      !v->code.has_plain_target)
+    judge_optimised(is_unproven);
+  return is_unproven;
 }
 
 void judge(long seed, const trial *how, long tallies[TALLY_COUNT]) {
@@ -347,8 +366,7 @@ void judge(long seed, const trial *how, long tallies[TALLY_COUNT]) {
   now = (__typeof__(now)){.how = how, .kernel = generate(seed, how->is_wild), .tallies = tallies};
   const plan *p = &now.kernel->plan;
   if (p->gives_threads)
-    snprintf(now.options, sizeof now.options, "threads=%dx%dx%d", p->size[0], p->size[1],
-             p->size[2]);
+    give_threads();
   read_version(now.kernel->ptx.at, &written);
   behaviour without = how->is_wild ? run_at(&written, p->size, 0, false) : (behaviour){0};
   if (can_fail(&without)) {
@@ -356,6 +374,10 @@ void judge(long seed, const trial *how, long tallies[TALLY_COUNT]) {
     return;
   }
   tallies[KERNELS]++;
-  judge_kernel(&written);
+  // A user whose kernel is unproven for want of its launch is told to give it.
+  if (judge_kernel(&written, true) && !knows_launch()) {
+    give_threads();
+    judge_kernel(&written, false);
+  }
   tallies[WRONG] += now.is_wrong;
 }

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_NAMES = 1 << 13, MAX_WORD = 128, MAX_PARAMETERS = 4 };
+enum { MAX_NAMES = 1 << 13, MAX_WORD = 128, MAX_PARAMETERS = 4, SMS = 132 };
 
 typedef enum { REGISTER, FAMILY, SYMBOL, LABEL, FUNCTION } name_kind;
 
@@ -453,6 +453,7 @@ void parse_program(const char *ptx, program *out) {
   out->slots = FIRST_FREE_SLOT;
   for (int i = 0; i < COUNT_OF(SPECIALS); i++)
     declare(p, key_of(SPECIALS[i].name, strlen(SPECIALS[i].name)), REGISTER, SPECIALS[i].slot);
+  declare(p, key_of("%nsmid", strlen("%nsmid")), SYMBOL, SMS);
   for (advance(p); p->word[0];) {
     if (accept(p, ".target"))
       out->has_plain_target = isdigit((unsigned char)p->word[strlen(p->word) - 1]);

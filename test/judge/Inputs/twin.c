@@ -32,7 +32,9 @@ static void open_body(void) {
   clear(&b->ptx);
   clear(&b->ir);
   clear(&b->allocas);
-  PTX("ld.param.u64 %%base, [data];\n  cvta.to.global.u64 %%base, %%base;\n");
+  PTX("ld.param.u64 %%base, [data];\n");
+  if (!twin.depth)
+    PTX("cvta.to.global.u64 %%base, %%base;\n");
   PTX("mov.u32 %%t, %%tid.x;\n  mad.wide.u32 %%own, %%t, 16, %%base;\n");
   IR("%%t = call i32 @llvm.nvvm.read.ptx.sreg.tid.x()\n  %%wide = zext i32 %%t to i64\n");
   IR("%%own = getelementptr [16 x i8], ptr addrspace(1) %%data, i64 %%wide\n");
