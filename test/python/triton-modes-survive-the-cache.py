@@ -57,3 +57,13 @@ for mode in "warn", "error", "fix":
 with regpool.triton.enable(), warns("unverified"):
     triton.knobs.runtime.add_stages_inspection_hook = inspect_stages
     build(low=48)
+
+release = triton.__version__
+for triton.__version__ in "3.5.1", "4.0.0+git1":
+    with raises("supports Triton from 3.6 and before 4", triton.__version__[:5]):
+        regpool.triton.enable()
+triton.__version__ = release
+del triton.knobs.compilation.listener, type(triton.knobs.compilation).listener
+with raises("lacks a part that regpool hooks", "listener"):
+    regpool.triton.enable()
+assert triton.knobs.runtime.add_stages_inspection_hook is inspect_stages

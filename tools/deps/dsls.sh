@@ -11,7 +11,7 @@ site_packages() { "$1/bin/python" -c 'import sysconfig; print(sysconfig.get_path
 # dsl_pip ENVIRONMENT ARGUMENT...
 dsl_pip() {
   "$venv/bin/python" -m pip --python "$dsls/$1/bin/python" install --quiet \
-    --disable-pip-version-check --no-warn-script-location "${@:2}"
+    --disable-pip-version-check --no-warn-script-location --root-user-action=ignore "${@:2}"
 }
 
 # PyPI's PyTorch brings gigabytes of CUDA libraries that compiling does not need, so conda-forge's
@@ -30,15 +30,17 @@ make_torch_environment() {
 # Its own packages come first, then those of pins.txt, then the shared ones.
 make_dsl_environment() {
   "$dsls/shared/bin/python" -m venv --without-pip "$dsls/$1" || return
-  { site_packages "$venv" && site_packages "$dsls/shared"; } >"$(site_packages "$dsls/$1")/~shared.pth"
+  { site_packages "$venv" && site_packages "$dsls/shared"; } \
+    >"$(site_packages "$dsls/$1")/shared.pth"
 }
 
 # The record of an environment's pins is written last, so one that was cut short is made again.
 need_dsls() {
-  local name pins stale=false
+  local name pins record stale=false
   pip_install triton
   for name in shared oldest newest; do
-    if ! $stale && cmp -s "$root/tools/deps/dsls.txt" "$dsls/$name/pins"; then continue; fi
+    record=$(dsl_pins torch && dsl_pins "$name")
+    if ! $stale && cmp -s - "$dsls/$name/pins" <<<"$record"; then continue; fi
     rm -rf "${dsls:?}/$name"
     if [[ $name == shared ]]; then
       stale=true
@@ -50,6 +52,6 @@ need_dsls() {
     say "installing ${pins[*]}"
     dsl_pip "$name" --no-deps --no-compile --ignore-installed "${pins[@]}" ||
       die "pip could not install ${pins[*]}"
-    cp "$root/tools/deps/dsls.txt" "$dsls/$name/pins"
+    echo "$record" >"$dsls/$name/pins"
   done
 }

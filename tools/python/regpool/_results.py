@@ -18,9 +18,9 @@ class Message:
 
     def __str__(self) -> str:
         # A name in angle brackets stands for text in memory, whose lines nobody can look up.
-        is_file = self.file and self.line and not self.file.startswith("<")
-        place = f"{self.file}:{self.line}: " if is_file else ""
-        return f"{place}{self.message} [{self.code}]"
+        if not self.file or self.file.startswith("<"):
+            return f"{self.message} [{self.code}]"
+        return f"{self.file}{f':{self.line}' if self.line else ''}: {self.message} [{self.code}]"
 
 
 @dataclass(frozen=True)
