@@ -37,13 +37,11 @@ const char *rp_find_cuobjdump(rp_arena *arena, const char **path) {
                ? NULL
                : rp_format(arena, "REGPOOL_CUOBJDUMP: '%s' is not the path of a program", named);
   for (int i = 0; i < RP_COUNT_OF(places); i++) {
-    for (const char *list = getenv(places[i][0]); list && *list; list += *list == ':') {
-      int size = (int)strcspn(list, ":");
-      const char *candidate = rp_format(arena, "%.*s%s/cuobjdump", size, list, places[i][1]);
-      if ((*path = find_program(arena, candidate)))
+    const char *setting = getenv(places[i][0]);
+    char *list = rp_format(arena, "%s", setting ? setting : ""), *rest;
+    for (char *folder = strtok_r(list, ":", &rest); folder; folder = strtok_r(NULL, ":", &rest))
+      if ((*path = find_program(arena, rp_format(arena, "%s%s/cuobjdump", folder, places[i][1]))))
         return NULL;
-      list += size;
-    }
   }
   return (*path = find_program(arena, "/usr/local/cuda/bin/cuobjdump"))
              ? NULL
