@@ -9,6 +9,9 @@ enum {
   BYTES_A_REGISTER = 4,
   LONGEST_MOVE = 4, // as a power of two, in steps of the count
 
+  // A small role that only just fits does not spill, but ptxas makes it recompute its values.
+  ELBOW_ROOM = 16,
+
   RANK_PENALTY = 3, // for each split that did better than the move's base
   ESTIMATE_PENALTY = 2,
   UNCALLED_FOR_PENALTY = 2, // the taker does not spill
@@ -223,6 +226,11 @@ static void propose_starts(proposer *p) {
   rp_counts counts;
   if (rp_fill_placeholders(&wiped, &counts))
     propose(p, counts, has_placeholders ? -1 : ESTIMATE_PENALTY);
+  // Without ptxas to catch it, this would too often starve the large roles, so `auto` does not.
+  for (int i = 0; i < wiped.parts.count; i++)
+    wiped.parts.at[i].need += wiped.parts.at[i].request.increases ? 0 : ELBOW_ROOM;
+  if (has_placeholders && rp_fill_placeholders(&wiped, &counts))
+    propose(p, counts, -2);
 }
 
 rp_choices rp_propose_counts(rp_arena *arena, const rp_search *search, int most) {

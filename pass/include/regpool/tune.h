@@ -32,7 +32,8 @@ typedef struct {
  *   {"original": "40/232/232", "chosen": "24/240/240", "ptxas_runs": 3,
  *    "requests": [{"warps": [0, 1, 2, 3], "direction": "dec", "registers": 24}, ...],
  *    "candidates": [{"split", "is_original", "is_chosen", "rejected", "spill_bytes",
- *                    "loop_spill_bytes", "serialises_wgmma", "cost", "time", "noise"}, ...]}
+ *                    "loop_spill_bytes", "serialises_wgmma", "cost", "time", "gain",
+ *                    "noise"}, ...]}
  */
 REGPOOL_API int regpool_tune_ptx(const char *name, const char *ptx, size_t size,
                                  const char *options, const char *ptxas,
