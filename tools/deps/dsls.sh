@@ -38,6 +38,10 @@ make_dsl_environment() {
 need_dsls() {
   local name pins record stale=false
   pip_install triton
+  if ! "$venv/bin/python" -c 'import sys; sys.exit(sys.version_info < (3, 11))'; then
+    say "warning: the newest Triton needs Python 3.11, so the tests will not cover the hooks"
+    return
+  fi
   for name in shared oldest newest; do
     record=$(dsl_pins torch && dsl_pins "$name")
     if ! $stale && cmp -s - "$dsls/$name/pins" <<<"$record"; then continue; fi
