@@ -1,5 +1,6 @@
 #include "outcome/fatbin.h"
 
+#include "outcome/find.h"
 #include "outcome/system.h"
 #include "outcome/workshop.h"
 
@@ -23,27 +24,19 @@ typedef struct {
 } unpacking;
 
 // It runs in another directory, so its path must be absolute.
-static const char *find_program(rp_arena *arena, const char *path) {
+static const char *make_absolute(rp_arena *arena, const char *path) {
   char real[PATH_MAX];
-  return realpath(path, real) && access(real, X_OK) == 0 ? rp_format(arena, "%s", real) : NULL;
+  return path && realpath(path, real) && access(real, X_OK) == 0 ? rp_format(arena, "%s", real)
+                                                                 : NULL;
 }
 
 const char *rp_find_cuobjdump(rp_arena *arena, const char **path) {
-  static const char *const places[][2] = {
-      {"PATH", ""}, {"CUDA_HOME", "/bin"}, {"CUDA_PATH", "/bin"}};
   const char *named = getenv("REGPOOL_CUOBJDUMP");
   if (named && *named)
-    return (*path = find_program(arena, named))
+    return (*path = make_absolute(arena, named))
                ? NULL
                : rp_format(arena, "REGPOOL_CUOBJDUMP: '%s' is not the path of a program", named);
-  for (int i = 0; i < RP_COUNT_OF(places); i++) {
-    const char *setting = getenv(places[i][0]);
-    char *list = rp_format(arena, "%s", setting ? setting : ""), *rest;
-    for (char *folder = strtok_r(list, ":", &rest); folder; folder = strtok_r(NULL, ":", &rest))
-      if ((*path = find_program(arena, rp_format(arena, "%s%s/cuobjdump", folder, places[i][1]))))
-        return NULL;
-  }
-  return (*path = find_program(arena, "/usr/local/cuda/bin/cuobjdump"))
+  return (*path = make_absolute(arena, rp_find_program(arena, "cuobjdump")))
              ? NULL
              : "unpacking it needs cuobjdump; put that on PATH, or name it in REGPOOL_CUOBJDUMP";
 }

@@ -56,11 +56,13 @@ static const char *search_path(rp_arena *arena, const char *name) {
   return NULL;
 }
 
-static const char *search(rp_arena *arena) {
-  const char *path = search_path(arena, "ptxas");
+const char *rp_find_program(rp_arena *arena, const char *name) {
+  if (strchr(name, '/'))
+    return objection(arena, name) ? NULL : name;
+  const char *path = search_path(arena, name);
   const char *toolkits[] = {setting("CUDA_HOME"), setting("CUDA_PATH"), "/usr/local/cuda"};
   for (int i = 0; !path && i < RP_COUNT_OF(toolkits); i++) {
-    path = toolkits[i] ? rp_format(arena, "%s/bin/ptxas", toolkits[i]) : NULL;
+    path = toolkits[i] ? rp_format(arena, "%s/bin/%s", toolkits[i], name) : NULL;
     if (path && objection(arena, path))
       path = NULL;
   }
@@ -81,13 +83,13 @@ const char *rp_find_ptxas(rp_arena *arena, const char *named, rp_ptxas *ptxas) {
   }
   const char *source = named ? "" : "REGPOOL_PTXAS: ";
   if (!named && !(named = setting("REGPOOL_PTXAS"))) {
-    ptxas->path = search(arena);
+    ptxas->path = rp_find_program(arena, "ptxas");
     return NULL;
   }
   const char *path = strchr(named, '/') ? named : search_path(arena, named);
   const char *cause = path ? objection(arena, path) : "it is not on PATH";
   if (cause && *source && setting(RP_STARTED)) // the setting is what led here
-    path = search(arena);
+    path = rp_find_program(arena, "ptxas");
   else if (cause)
     return rp_format(arena, "%scannot use '%s' as ptxas: %s", source, named, cause);
   ptxas->path = path;

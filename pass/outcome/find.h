@@ -1,4 +1,4 @@
-// Finds the real ptxas.
+// Finds the real ptxas, and the programs that come with it.
 #ifndef RP_OUTCOME_FIND_H
 #define RP_OUTCOME_FIND_H
 
@@ -21,6 +21,9 @@ typedef struct {
   void *context;
 } rp_ptxas;
 
+// A path is taken as it is. A name is looked for on PATH, and then in the CUDA toolkit. Returns
+// null if there is no such program.
+const char *rp_find_program(rp_arena *arena, const char *name);
 // Takes `named` if it is not null, else $REGPOOL_PTXAS, else searches. Finding none is no failure.
 // Returns null, or what is wrong with the user's own setting.
 const char *rp_find_ptxas(rp_arena *arena, const char *named, rp_ptxas *ptxas);
