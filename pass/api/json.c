@@ -68,11 +68,11 @@ static json_t *describe_candidate(const rp_search *search, int index) {
   const rp_outcome *outcome = &candidate->outcome;
   bool is_built = outcome->keeps_requests, is_rival = candidate->noise > 0;
   return json_pack(
-      "{ss sb sb so so so so so so so so so}", "split", candidate->name, "is_original",
-      candidate->is_original, "is_chosen", index == search->chosen, "rejected",
-      rp_json_string(candidate->rejection), "entry_registers", figure(outcome->entry),
-      "spill_bytes", integer_if(is_built, outcome->spilled), "loop_spill_bytes",
-      integer_if(is_built, rp_spilled_in_loops(outcome)), "serialises_wgmma",
+      "{ss sb sb sb so so so so so so so so so}", "split", candidate->name, "is_original",
+      candidate->is_original, "is_chosen", index == search->chosen, "is_gamble",
+      candidate->is_gamble, "rejected", rp_json_string(candidate->rejection), "entry_registers",
+      figure(outcome->entry), "spill_bytes", integer_if(is_built, outcome->spilled),
+      "loop_spill_bytes", integer_if(is_built, rp_spilled_in_loops(outcome)), "serialises_wgmma",
       is_built ? json_boolean(outcome->serialises_wgmma) : json_null(), "cost",
       integer_if(is_built, candidate->cost), "time", real_if(candidate->time > 0, candidate->time),
       "gain", real_if(is_rival, candidate->gain), "noise", real_if(is_rival, candidate->noise));

@@ -38,10 +38,13 @@ const char *rp_advance(rp_driver *d, int steps) {
 
 static const char *find_objection(rp_arena *arena, const rp_kernel_report *kernel,
                                   const rp_trial *trial) {
+  static const char repair_prefix[] = "with the repair, it ";
   for (int i = 0; i < kernel->findings.count; i++) {
     const rp_finding *finding = &kernel->findings.at[i];
+    // To the user, a trial is no repair.
+    const char *rest = strstr(finding->message, repair_prefix);
     if (rp_finding_codes[finding->code].severity == RP_ERROR || finding->code == RP_UNPROVEN)
-      return rp_format(arena, "it %s", finding->message);
+      return rp_format(arena, "it %s", rest ? rest + strlen(repair_prefix) : finding->message);
   }
   if (!kernel->is_proven)
     return "it is not proven safe";

@@ -7,6 +7,7 @@ enum {
   // Serialised wgmma halves a GEMM's speed, which no amount of spilling outside a loop does.
   SERIALISATION_COST = 10000000,
   BYTES_A_REGISTER = 4,
+  SAFE_ODDS = 256,  // how many times a saving must outweigh the harm to other roles' loops
   LONGEST_MOVE = 4, // as a power of two, in steps of the count
 
   // A small role that only just fits does not spill, but ptxas makes it recompute its values.
@@ -39,6 +40,26 @@ static bool is_better(const rp_candidate *a, const rp_candidate *b) {
   return !a->rejection && (b->rejection || a->cost < b->cost);
 }
 
+static int64_t loop_cost_of(const rp_candidate *candidate, const rp_part *part) {
+  return rp_usage_at(&candidate->outcome.usages, rp_count_of(&candidate->counts, part->warps))
+      .loop_cost;
+}
+
+// Nothing here knows which role's loops are hot, so only a benchmark can justify such a trade.
+static bool is_gamble(const rp_search *search, const rp_candidate *candidate) {
+  const rp_candidate *original = search->candidates.at;
+  if (!search->candidates.count || !original->is_original || original->rejection ||
+      candidate->cost >= original->cost)
+    return false;
+  int64_t harm = 0;
+  for (int i = 0; i < search->sharing.parts.count; i++) {
+    const rp_part *part = &search->sharing.parts.at[i];
+    int64_t change = loop_cost_of(candidate, part) - loop_cost_of(original, part);
+    harm += change > 0 && !part->is_idle ? change : 0;
+  }
+  return harm * SAFE_ODDS > original->cost - candidate->cost;
+}
+
 void rp_add_candidate(rp_arena *arena, rp_search *search, rp_candidate candidate,
                       const rp_outcome *outcome) {
   candidate.name = rp_name_counts(arena, &candidate.counts, search->sharing.warps);
@@ -54,7 +75,9 @@ void rp_add_candidate(rp_arena *arena, rp_search *search, rp_candidate candidate
                                      .usages = rp_copy_usages(arena, &outcome->usages)};
     for (int i = 0; i < outcome->requests.count; i++)
       RP_PUSH(arena, candidate.outcome.requests, outcome->requests.at[i]);
-    if (search->chosen < 0 || is_better(&candidate, &search->candidates.at[search->chosen]))
+    candidate.is_gamble = is_gamble(search, &candidate);
+    if (search->chosen < 0 ||
+        (!candidate.is_gamble && is_better(&candidate, &search->candidates.at[search->chosen])))
       search->chosen = search->candidates.count;
   }
   RP_PUSH(arena, search->candidates, candidate);

@@ -12,6 +12,7 @@ typedef struct {
   const char *rejection; // why it cannot be used; else the rest is ptxas's verdict
   rp_outcome outcome;
   int64_t cost;
+  bool is_gamble;     // it costs less than the original, but more in some role's loops
   double time;        // the median that the benchmark gave; 0 if it was not timed
   double gain, noise; // as shares of the baseline's time; it wins if the gain exceeds the noise
 } rp_candidate;

@@ -112,6 +112,8 @@ static row describe_candidate(rp_arena *arena, const rp_search *search, int inde
     line.remark = line.stands_out ? "original, chosen" : "original";
   else if (line.stands_out)
     line.remark = "chosen";
+  else if (candidate->is_gamble && !search->timing)
+    line.remark = "slows another role's loops; try --bench";
   return line;
 }
 

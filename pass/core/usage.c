@@ -25,6 +25,7 @@ rp_usage rp_usage_over(const rp_usages *usages, const rp_ints *counts) {
     total.spilled += usage->spilled;
     total.spilled_in_loops += usage->spilled_in_loops;
     total.cost += usage->cost;
+    total.loop_cost += usage->loop_cost;
   }
   return total;
 }

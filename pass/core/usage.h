@@ -11,6 +11,7 @@ typedef struct {
   int spilled;          // bytes of spill stores
   int spilled_in_loops; // those of them that are inside a loop
   int64_t cost;         // bytes stored and loaded, each weighted by the depth of its loop
+  int64_t loop_cost;    // the part of it that is inside a loop
 } rp_usage;
 typedef RP_VECTOR(rp_usage) rp_usages;
 

@@ -7,7 +7,6 @@
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 enum {
   RESERVED_REGISTERS = 2, // ptxas counts two above the highest that the code names
@@ -94,17 +93,10 @@ static rp_ints read_section(rp_arena *arena, const char *line) {
 
 // The one beside ptxas comes first, since it surely knows that ptxas's cubins.
 static const char *find_nvdisasm(rp_arena *arena, const rp_ptxas *ptxas) {
-  const char *slash = strrchr(ptxas->path, '/'), *path = getenv("PATH"),
-             *home = getenv("CUDA_HOME");
-  char *folders =
-      rp_format(arena, "%.*s:%s:%s%s", slash ? (int)(slash - ptxas->path) : 0, ptxas->path,
-                path ? path : "", home ? home : "", home && *home ? "/bin" : "");
-  for (const char *folder; (folder = strsep(&folders, ":"));) {
-    const char *program = rp_format(arena, "%s/nvdisasm", folder);
-    if (*folder && access(program, X_OK) == 0)
-      return program;
-  }
-  return NULL;
+  const char *slash = strrchr(ptxas->path, '/');
+  int size = slash ? (int)(slash + 1 - ptxas->path) : 0;
+  const char *beside = rp_find_program(arena, rp_format(arena, "%.*snvdisasm", size, ptxas->path));
+  return beside ? beside : rp_find_program(arena, "nvdisasm");
 }
 
 typedef struct {

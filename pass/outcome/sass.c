@@ -220,7 +220,9 @@ static void count_spill(const reader *r, int index, int depth, rp_usage *usage) 
   int opcode = opcode_at(r, index), size = accessed_bytes(r, index);
   if ((opcode != STL && opcode != LDL) || (r->is_spill && !r->is_spill[index]))
     return;
-  usage->cost += (int64_t)size << LOOP_WEIGHT_BITS * rp_min(depth, DEEPEST_LOOP);
+  int64_t cost = (int64_t)size << LOOP_WEIGHT_BITS * rp_min(depth, DEEPEST_LOOP);
+  usage->cost += cost;
+  usage->loop_cost += depth ? cost : 0;
   usage->spilled += opcode == STL ? size : 0;
   usage->spilled_in_loops += opcode == STL && depth ? size : 0;
 }
