@@ -25,10 +25,10 @@ static rp_number number_at(const rp_lane *lane, int value, int block) {
 
 // The one block that the lane can have come from undisturbed, or -1.
 static int block_before(const rp_lane *lane, int block) {
-  if (rp_list_size(lane->edges.previous, block) != 1 || lane->others_wait[block] ||
+  if (rp_list_size(lane->edges->previous, block) != 1 || lane->others_wait[block] ||
       lane->others_write[block])
     return -1;
-  return lane->edges.previous.items[lane->edges.previous.first[block]];
+  return lane->edges->previous.items[lane->edges->previous.first[block]];
 }
 
 static void find_stores(rp_arena *arena, const rp_lane *lane, int block, rp_mail *mail) {
@@ -52,9 +52,9 @@ static void find_stores(rp_arena *arena, const rp_lane *lane, int block, rp_mail
 static void find_load(const rp_lane *lane, int block, rp_mail *mail) {
   const rp_values *values = lane->e->values;
   for (int distance = 0; distance < MAX_DISTANCE; distance++) {
-    if (rp_list_size(lane->edges.next, block) != 1)
+    if (rp_list_size(lane->edges->next, block) != 1)
       return;
-    block = lane->edges.next.items[lane->edges.next.first[block]];
+    block = lane->edges->next.items[lane->edges->next.first[block]];
     if (block_before(lane, block) < 0 || interferes(lane, block) ||
         rp_writes_shared(values->graph, block))
       return;

@@ -10,7 +10,7 @@ typedef struct {
   const rp_evaluation *e;
   const rp_waits *waits;
   int warp, lane;
-  rp_digraph edges;
+  const rp_digraph *edges;
   // By block: the other lanes may have waited, or written to shared memory, on their way here.
   bool *others_wait, *others_write;
 } rp_lane;

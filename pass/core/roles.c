@@ -6,15 +6,14 @@
 static void find_sites(rp_dispatch *d) {
   rp_arena *arena = d->e.graph->arena;
   rp_arena *scratch = rp_open_scratch(arena);
-  rp_exploration runs[RP_POOLS];
+  rp_exploration *runs = RP_NEW(scratch, rp_exploration, RP_POOLS);
   for (int pool = 0; pool < RP_POOLS && pool < d->e.warps; pool++) {
     int twin = rp_first_like_pool(&d->routes, pool);
-    runs[pool] = twin < pool
-                     ? runs[twin]
-                     : rp_explore(scratch, &d->routes, d->e.graph->requests, 0, pool, false);
-    d->gave_up |= runs[pool].faults.count > 0;
+    if (twin == pool)
+      runs[pool] = rp_explore(scratch, &d->routes, d->e.graph->requests, 0, pool, false);
+    d->gave_up |= runs[twin].faults.count > 0;
     for (int warp = pool; warp < d->e.warps; warp += RP_POOLS) {
-      const rp_ints *sites = &runs[pool].sites_of_route[d->routes.of_warp[warp]];
+      const rp_ints *sites = &runs[twin].sites_of_route[d->routes.of_warp[warp]];
       for (int i = 0; i < sites->count; i++) {
         RP_PUSH(arena, d->sites[warp], sites->at[i]);
         d->warps_of_site[sites->at[i]] |= 1U << warp;

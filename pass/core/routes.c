@@ -37,17 +37,19 @@ static int choose_lane(const rp_evaluation *e, int warp, int *torn_site) {
 }
 
 // A trap ends the launch, so a way that leads only there needs no proof.
-static rp_digraph find_lane_edges(const builder *b) {
-  const rp_lane *lane = &b->lane;
+static const rp_digraph *find_lane_edges(rp_arena *arena, const rp_lane *lane) {
+  const rp_graph *graph = lane->e->graph;
   rp_edges edges = {0};
-  for (int block = 0; block < b->graph->blocks.count; block++) {
-    const int *next = b->graph->blocks.at[block].next;
+  for (int block = 0; block < graph->blocks.count; block++) {
+    const int *next = graph->blocks.at[block].next;
     for (int way = 0; way < 2 && next[way] >= 0; way++)
       if (rp_lanes_leaving(lane->e, block, way, lane->warp) >> lane->lane & 1 &&
-          !b->graph->only_traps[next[way]])
-        RP_PUSH(b->scratch, edges, {block, next[way]});
+          !graph->only_traps[next[way]])
+        RP_PUSH(arena, edges, {block, next[way]});
   }
-  return rp_make_digraph(b->scratch, b->graph->blocks.count, &edges);
+  rp_digraph *found = RP_NEW(arena, rp_digraph, 1);
+  *found = rp_make_digraph(arena, graph->blocks.count, &edges);
+  return found;
 }
 
 // Marks where the lanes that alone ran a marked block come back to the chosen one.
@@ -90,7 +92,7 @@ static void find_joins(builder *b) {
   for (int block = 0; block < count; block++)
     b->matters[block] = reaches(&b->lane, block) && is_event(b, block) &&
                         (b->follows_mail || b->graph->blocks.at[block].site >= 0);
-  rp_flood(b->scratch, count, b->lane.edges.previous, b->matters, NULL);
+  rp_flood(b->scratch, count, b->lane.edges->previous, b->matters, NULL);
 
   rp_edges edges = {0};
   RP_PUSH(b->scratch, edges, {root, done});
@@ -98,7 +100,7 @@ static void find_joins(builder *b) {
     if (b->matters[block] && is_event(b, block)) {
       RP_PUSH(b->scratch, edges, {root, block});
     } else if (b->matters[block]) {
-      RP_EACH(next, b->lane.edges.next, block) {
+      RP_EACH(next, b->lane.edges->next, block) {
         RP_PUSH(b->scratch, edges, {b->matters[next] ? next : done, block});
       }
     }
@@ -119,7 +121,7 @@ static int find_wait(builder *b, int from, int to) {
       return block;
     if (block == to)
       continue;
-    RP_EACH(next, b->lane.edges.next, block) {
+    RP_EACH(next, b->lane.edges->next, block) {
       if (b->visited_in[next] != search) {
         b->visited_in[next] = search;
         RP_PUSH(b->scratch, b->work, next);
@@ -178,7 +180,7 @@ static void link_step(builder *b, int index) {
   rp_step step = b->route.steps.at[index];
   if (step.kind == RP_STEP_WAIT || b->step_of[step.block] != index)
     return;
-  rp_lists ways = b->lane.edges.next;
+  rp_lists ways = b->lane.edges->next;
   for (int way = 0; way < 2 && way < rp_list_size(ways, step.block); way++)
     step.next[way] = step_from(b, ways.items[ways.first[step.block] + way]);
   if (step.kind == RP_STEP_DECISION)
@@ -210,7 +212,7 @@ static bool is_awaited(const builder *b, int site_block) {
   int count = b->graph->blocks.count;
   bool *before = RP_NEW(b->scratch, bool, count), *beside = RP_NEW(b->scratch, bool, count);
   before[site_block] = true;
-  rp_flood(b->scratch, count, lane->edges.previous, before, NULL);
+  rp_flood(b->scratch, count, lane->edges->previous, before, NULL);
   // Where the others part from the lane while it can still reach the site.
   rp_edges edges = {0};
   for (int block = 0; block < count; block++) {
@@ -228,32 +230,33 @@ static bool is_awaited(const builder *b, int site_block) {
   // Lanes that come back before the site, as after `if (elected) work`, were not passing it by.
   bool *after = RP_NEW(b->scratch, bool, count);
   after[site_block] = true;
-  rp_flood(b->scratch, count, lane->edges.next, after, NULL);
+  rp_flood(b->scratch, count, lane->edges->next, after, NULL);
   for (int block = 0; block < count; block++)
     if (beside[block] && (after[block] || !before[block]) && meets_warp(b, block))
       return true;
   return false;
 }
 
-static rp_route build_route(const rp_lane *lane, bool follows_mail, rp_routes *routes) {
-  const rp_graph *graph = lane->e->graph;
+static rp_route build_route(rp_lane lane, bool follows_mail, rp_routes *routes) {
+  const rp_graph *graph = lane.e->graph;
+  rp_arena *scratch = rp_open_scratch(graph->arena);
+  lane.edges = find_lane_edges(scratch, &lane);
   builder b = {.arena = graph->arena,
-               .scratch = rp_open_scratch(graph->arena),
+               .scratch = scratch,
                .graph = graph,
-               .lane = *lane,
+               .lane = lane,
                .follows_mail = follows_mail};
   rp_spend(b.arena, 16 * (int64_t)graph->blocks.count);
   b.step_of = rp_filled(b.scratch, graph->blocks.count, -1);
   b.visited_in = RP_NEW(b.scratch, int, graph->blocks.count);
   watch_other_lanes(&b);
-  b.lane.edges = find_lane_edges(&b);
   find_joins(&b);
   for (int site = 0; site < graph->site_blocks.count && routes->torn_site < 0; site++)
     if ((routes->is_awaited = is_awaited(&b, graph->site_blocks.at[site])))
       routes->torn_site = site;
 
   add_step(&b, (rp_step){.kind = RP_STEP_DONE});
-  b.route.thread = lane->warp * RP_WARP_THREADS + lane->lane;
+  b.route.thread = lane.warp * RP_WARP_THREADS + lane.lane;
   b.route.start = step_from(&b, 0);
   for (int step = 1; step < b.route.steps.count; step++)
     link_step(&b, step);
@@ -287,7 +290,7 @@ static rp_routes build_routes(const rp_evaluation *e, const rp_waits *waits, boo
   for (int warp = 0; warp < e->warps; warp++) {
     rp_lane lane = {.e = e, .waits = waits, .warp = warp};
     lane.lane = choose_lane(e, warp, &routes.torn_site);
-    rp_route route = build_route(&lane, follows_mail, &routes);
+    rp_route route = build_route(lane, follows_mail, &routes);
     uint64_t signature = signature_of(&route);
     if (rp_map_get(&index_of, signature) < 0) {
       rp_map_set(e->graph->arena, &index_of, signature, routes.all.count);

@@ -109,7 +109,8 @@ static void check_fate(const char *where, const version *v, const verdict *said)
   if ((says(said, ":bad-count") && !v->code.has_bad_count) ||
       (says(said, ":unsupported-target") && !v->code.has_plain_target) ||
       (says(said, "error:unknown-threads") && knows_launch()) || says(said, ":wide-instruction") ||
-      says(said, ":compiled-out") || (says(said, ":ptxas-failed") && fate != REFUSED))
+      says(said, ":compiled-out") || says(said, ":unreadable") ||
+      (says(said, ":ptxas-failed") && fate != REFUSED))
     wrong(where, "an error has no cause", said);
   if (fate == KEPT && v->code.largest_increase && said->entry && said->entry != v->built.entry &&
       predict(&v->code).fate == KEPT)
@@ -237,7 +238,7 @@ static void fix_ptx(version *v, const verdict *checked, const char *ptxas) {
     ask_about_ptx(once.output.at, options, true, ptxas, &twice);
     if (strcmp(once.output.at, twice.output.at) != 0)
       wrong(where, "twice is not the same as once", &twice);
-    if (is_new(&last, &once.output)) {
+    else if (is_new(&last, &once.output)) {
       count_repair(PTX_REPAIRS, &once);
       check_repair(where, v, once.output.at, &once);
     }

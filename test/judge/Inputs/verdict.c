@@ -20,14 +20,17 @@ static int by_text(const void *a, const void *b) {
 static void read_report(int status, regpool_report *report, verdict *out) {
   static const char *const SEVERITIES[] = {"note", "warning", "error"};
   const regpool_kernel *kernel = regpool_report_kernel(report, 0);
-  if (status == REGPOOL_FAILED || !kernel)
-    give_up("regpool failed: %s", regpool_report_failure(report));
-  out->has_error = status == REGPOOL_ERRORS;
-  out->threads = kernel->threads;
-  out->entry = kernel->entry_registers;
   text *texts[] = {&out->findings, &out->edits, &out->said, &out->output};
   for (int i = 0; i < COUNT_OF(texts); i++)
     clear(texts[i]);
+  out->has_error = status != REGPOOL_OK;
+  out->threads = kernel ? kernel->threads : 0;
+  out->entry = kernel ? kernel->entry_registers : 0;
+  if (status == REGPOOL_FAILED) {
+    append(&out->findings, "error:unreadable ");
+    append(&out->said, "%s\n", regpool_report_failure(report));
+    return;
+  }
   append(&out->said, "%s", regpool_report_text(report, 0));
   char codes[MOST_MESSAGES][LONGEST_CODE];
   size_t count = 0;
