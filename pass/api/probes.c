@@ -122,13 +122,14 @@ static const char *assemble(task *t) {
 
 // Apart from its caller, so that no local variable changes between setjmp and longjmp.
 __attribute__((noinline)) static void run_task(task *t) {
-  jmp_buf escape, *outer = t->arena->out_of_memory;
-  t->arena->out_of_memory = &escape;
+  rp_arena *arena = t->arena;
+  jmp_buf escape, *outer = arena->out_of_memory;
+  arena->out_of_memory = &escape;
   if (setjmp(escape))
     t->failure = "out of memory";
   else if (t->needs_ptxas)
     t->failure = assemble(t);
-  t->arena->out_of_memory = outer;
+  arena->out_of_memory = outer;
 }
 
 // Returns false once there is nothing more to start.

@@ -42,8 +42,8 @@ void rp_compare_times(rp_arena *arena, rp_candidate *candidate, const double *ti
     double deviation = 1 - times[i] / baseline[i] - mean;
     squares += deviation * deviation;
   }
-  double noise = critical_values[rp_min(rounds - FEWEST_ROUNDS, RP_COUNT_OF(critical_values) - 1)] *
-                 square_root(squares / (rounds - 1) / rounds);
+  int row = rp_max(0, rp_min(rounds - FEWEST_ROUNDS, RP_COUNT_OF(critical_values) - 1));
+  double noise = critical_values[row] * square_root(squares / (rounds - 1) / rounds);
   candidate->time = median(arena, times, rounds);
   candidate->gain = mean;
   candidate->noise = times == baseline ? 0 : noise > least_noise ? noise : least_noise;
