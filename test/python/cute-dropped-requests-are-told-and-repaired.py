@@ -5,10 +5,12 @@
 
 """A kernel with no min_blocks_per_mp loses its requests, and each mode answers in its own way."""
 
+import importlib
 import warnings
 
+import cutlass
 import regpool
-from cute_kernels import build, loaded_cubin
+from cute_kernels import build, launch, loaded_cubin, pointer
 from observe import raises, requests_in, warns
 
 alone = loaded_cubin(build())
@@ -46,3 +48,9 @@ with regpool.cute.enable() as hook:
 
 with warns():
     assert loaded_cubin(build()) == alone
+
+# Release 4.6 cannot compile by stages.
+if not cutlass.__version__.startswith("4.6"):
+    with regpool.cute.enable(), warns("unverified"):
+        kind = importlib.import_module("cutlass.compiler").ArtifactType.Object
+        cutlass.cute.compile_to(kind, launch, pointer(), 0, 40, 232)

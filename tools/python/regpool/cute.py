@@ -18,7 +18,7 @@ from typing import Any
 
 from regpool import _library, _toolkit
 from regpool._hook import Hook, Language, Mode, salted
-from regpool._results import Message, RegpoolError, read_report, with_messages, write_report
+from regpool._results import Message, RegpoolError, Report, read_report, with_messages, write_report
 from regpool._review import Build, Verdict, review, unchecked
 
 __all__ = ["disable", "enable"]
@@ -134,6 +134,11 @@ class _Dumps:
                 shutil.copyfile(path, stem + path.name.removeprefix("dump"))
 
 
+def _deliver(hook: Hook, module: Any, report: Report) -> None:
+    hook.deliver(report)
+    module.operation.attributes[_REPORT] = _ir().StringAttr.get(write_report(report))
+
+
 def _compile_and_review(hook: Hook, run: Callable[[str], Any], module: Any, dumps: _Dumps) -> Any:
     name = _name_of(module)
     copy = module.operation.clone(ip=False) if hook.mode == "fix" else None
@@ -146,7 +151,7 @@ def _compile_and_review(hook: Hook, run: Callable[[str], Any], module: Any, dump
     if not ptx_path or not (failure or cubin_path):
         if failure:
             raise failure
-        hook.deliver(unchecked(hook, name, "the DSL wrote no PTX or no cubin"))
+        _deliver(hook, module, unchecked(hook, name, "the DSL wrote no PTX or no cubin"))
         return result
 
     ptx = _library.decode(ptx_path.read_bytes()).rstrip("\0")
@@ -160,10 +165,9 @@ def _compile_and_review(hook: Hook, run: Callable[[str], Any], module: Any, dump
             result, failure = run(_with_option(dumps.pipeline, "ptx-options", _LENIENT)), None
         _embed(module, verdict.cubin)
         dumps.overwrite(verdict)
-    hook.deliver(report)
+    _deliver(hook, module, report)
     if failure:
         raise failure
-    module.operation.attributes[_REPORT] = _ir().StringAttr.get(write_report(report))
     return result
 
 
@@ -191,7 +195,7 @@ def _compile(
     if _PASS not in pipeline or len(devices) > 1:
         cause = "it has several GPU modules" if _PASS in pipeline else "it has a custom pipeline"
         if _has_requests(module):
-            hook.deliver(unchecked(hook, _name_of(module), cause))
+            _deliver(hook, module, unchecked(hook, _name_of(module), cause))
         return run(pipeline)
     with tempfile.TemporaryDirectory(prefix="regpool-") as directory:
         dumps = _Dumps(directory, pipeline)
