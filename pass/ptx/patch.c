@@ -67,7 +67,8 @@ void rp_apply_patches(rp_writer *w, size_t begin, size_t end, rp_text *out) {
   size_t copied = begin;
   for (int i = 0; i < w->patches.count; i++) {
     const rp_patch *next = &w->patches.at[i];
-    if (next->begin < begin || next->end > end)
+    // A change to text that is deleted goes with it.
+    if (next->begin < begin || next->end > end || (next->begin < next->end && next->end <= copied))
       continue;
     if (next->begin > copied)
       rp_append_bytes(out, w->text + copied, next->begin - copied);
