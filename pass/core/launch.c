@@ -10,7 +10,8 @@ int rp_fewest_warpgroups(const rp_dispatch *dispatch) {
   for (int site = 0; site < dispatch->e.graph->site_blocks.count; site++)
     if (dispatch->warps_of_site[site])
       warpgroups = rp_max(warpgroups, __builtin_ctz(dispatch->warps_of_site[site]) / RP_POOLS + 1);
-  return warpgroups;
+  int before = dispatch->e.graph->code.fewest_warpgroups;
+  return before ? rp_min(before, warpgroups) : warpgroups;
 }
 
 static void give_up(rp_draft *draft, const char *doubt) {
