@@ -38,6 +38,20 @@ static const char *options_with(const char *more) {
   return joined;
 }
 
+// A repair is mostly the same with ptxas as without.
+static assembly assemble_once(const char *ptx, const char *target) {
+  static text texts[8];
+  static assembly results[COUNT_OF(texts)];
+  static int oldest;
+  for (int i = 0; i < COUNT_OF(texts); i++)
+    if (texts[i].size && strcmp(texts[i].at, ptx) == 0)
+      return results[i];
+  oldest = (oldest + 1) % COUNT_OF(texts);
+  clear(&texts[oldest]);
+  append(&texts[oldest], "%s", ptx);
+  return results[oldest] = assemble(now.how->ptxas, ptx, target);
+}
+
 // Where ptxas runs, it has the last word.
 static void read_version(const char *ptx, version *out) {
   out->ptx = ptx;
@@ -46,7 +60,7 @@ static void read_version(const char *ptx, version *out) {
   out->built = predict(&out->code);
   if (!now.how->ptxas)
     return;
-  assembly real = assemble(now.how->ptxas, ptx, out->code.has_plain_target ? "sm_90" : "sm_90a");
+  assembly real = assemble_once(ptx, out->code.has_plain_target ? "sm_90" : "sm_90a");
   if (now.how->is_verbose)
     printf("ptxas: fate %d, entry %d; predicted: fate %d, entry %d\n", real.fate, real.entry,
            out->built.fate, out->built.entry);
@@ -59,7 +73,7 @@ static behaviour run_at(const version *v, const int size[3], int entry, bool is_
 
 static behaviour run_without_requests(version *v, const int size[3]) {
   behaviour *seen = &v->without[(thread_count(size) + 31) / 32];
-  if (!seen->runs[FINISHED])
+  if (!seen->runs[FINISHED] && !seen->runs[HUNG])
     *seen = run_at(v, size, 0, false);
   return *seen;
 }
@@ -117,6 +131,14 @@ static void check_fate(const char *where, const version *v, const verdict *said)
     wrong(where, "the entry count is not ptxas's", said);
 }
 
+// IR has no lines, so there any site will do.
+static bool is_out_of_reach(const version *v, const verdict *said, const behaviour *seen) {
+  for (int site = 0; site < v->code.sites; site++)
+    if (!seen->reached[site] && (!said->line || said->line == v->code.lines[site]))
+      return true;
+  return false;
+}
+
 // Returns what the runs were like.
 static behaviour check_verdict(const char *where, const version *v, const verdict *said) {
   int size[3];
@@ -136,6 +158,10 @@ static behaviour check_verdict(const char *where, const version *v, const verdic
   if (predicts_failure(said) && !seen.is_certain && !(v->built.fate == REFUSED && can_fail(&seen)))
     fault = can_fail(&seen) ? "an error, but each request is also made in a run that finishes"
                             : "an error, but every run finishes";
+  if (fault && now.how->is_wild && is_out_of_reach(v, said, &seen)) {
+    now.tallies[OUT_OF_REACH]++;
+    fault = NULL;
+  }
   if (is_clean(said) && can_fail(&seen) && v->built.fate == KEPT)
     fault = "a clean verdict, but a run hangs or faults";
   // The proof is only of launches that would finish if the requests did nothing.
@@ -169,16 +195,23 @@ static void check_launch(const char *where, version *before, const version *afte
     wrong(where, "the repaired kernel has other results", said);
 }
 
-// Takes a warpgroup off a launch that regpool was not told of, if each role still has a warp.
-static bool has_smaller_launch(int size[3]) {
-  const plan *p = &now.kernel->plan;
-  if (knows_launch() || size[1] > 1)
-    return false;
-  size[0] = (size[0] - 1) / WARPGROUP * WARPGROUP;
-  for (int role = 0; role < p->roles; role++)
-    if (__builtin_ctz(warps_of(p, role)) >= size[0] / 32)
-      return false;
-  return true;
+// With only an upper bound on its threads, a kernel may be launched with any number of warpgroups
+// that reaches all of its sites.
+static void check_smaller_launches(const char *where, version *before, const version *after,
+                                   int size[3], const verdict *said) {
+  behaviour whole = run_without_requests(before, size);
+  while (!knows_launch() && size[1] == 1 && (size[0] = (size[0] - 1) / WARPGROUP * WARPGROUP)) {
+    behaviour part = run_without_requests(before, size);
+    if (memcmp(part.reached, whole.reached, sizeof whole.reached) != 0)
+      return;
+    // A release that is added for idle warps cannot help a launch that lacks them, and hung before.
+    if (after->code.sites > before->code.sites && before->built.fate == KEPT) {
+      behaviour old = run_at(before, size, before->built.entry, false);
+      if (can_fail(&old))
+        continue;
+    }
+    check_launch(where, before, after, size, said);
+  }
 }
 
 static void check_repair(const char *where, version *before, const char *ptx, const verdict *said) {
@@ -193,8 +226,7 @@ static void check_repair(const char *where, version *before, const char *ptx, co
   int size[3];
   judged_launch(said, size);
   check_launch(where, before, &after, size, said);
-  while (has_smaller_launch(size))
-    check_launch(where, before, &after, size, said);
+  check_smaller_launches(where, before, &after, size, said);
 }
 
 static void count_repair(tally kind, const verdict *said) {
@@ -352,7 +384,8 @@ static bool judge_kernel(version *v, bool is_first) {
   if (now.how->ptxas) {
     ask_about_ptx(v->ptx, now.options, false, now.how->ptxas, &of_ptx);
     check_verdict("check of PTX with ptxas", v, &of_ptx);
-    fix_ptx(v, &of_ptx, now.how->ptxas);
+    if (of_ptx.findings.size)
+      fix_ptx(v, &of_ptx, now.how->ptxas);
     now.tallies[ASSEMBLED] += is_first;
   }
   if (is_first && scramble((uint64_t)current_seed) % OPTIMISED_ODDS == 0 &&

@@ -200,6 +200,7 @@ static thread_state run_thread(machine *m, warp *w, thread *t) {
         m->out->ending = FAULTED;
     } else if (i->op == OP_INC || i->op == OP_DEC) {
       note_request(m, w, t);
+      m->out->reached[i->target] = true;
       if (m->how->entry)
         return AT_MEETING;
     } else if (i->op >= OP_SHUFFLE) {

@@ -22,6 +22,7 @@ typedef struct {
   ending ending;
   uint64_t results; // a hash of what each thread stored, in its order
   request_set made;
+  bool reached[MAX_SITES];
 } run;
 
 void simulate(const program *code, const launch *how, run *out);

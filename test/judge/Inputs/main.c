@@ -39,6 +39,7 @@ static const char *const TALLY_NAMES[TALLY_COUNT] = {
     [OPTIMISED] = "also judged after -O2",
     [OPTIMISED_UNPROVEN] = "  and unproven only there",
     [ASSEMBLED] = "also judged with ptxas",
+    [OUT_OF_REACH] = "errors at a request that no run makes (with --wild; else they are wrong)",
     [WRONG] = "kernels with a wrong verdict",
 };
 

@@ -5,7 +5,7 @@
 
 #include "support.h"
 
-enum { MAX_INSTRUCTIONS = 1 << 14, MAX_SLOTS = 1 << 12, SHARED_BYTES = 1024 };
+enum { MAX_INSTRUCTIONS = 1 << 14, MAX_SLOTS = 1 << 12, MAX_SITES = 512, SHARED_BYTES = 1024 };
 
 // What a launch chooses: two parameters, the CTA's index, and the word that `data` points to.
 enum { INPUT_N, INPUT_M, INPUT_CTA, INPUT_WORD, INPUT_COUNT };
@@ -47,7 +47,7 @@ typedef struct {
   int guard; // a slot, or 0
   bool is_negated, is_signed;
   int bits, result_bits;
-  int target; // of a branch or a call; for a table, the first of a row of branches
+  int target; // of a branch or a call; for a table, the first of a row; a site's number
   operand at[5];
 } instruction;
 
@@ -55,7 +55,7 @@ typedef struct {
   instruction code[MAX_INSTRUCTIONS];
   int size, start, slots;
   int required[3], most[3], min_ctas, max_registers; // the bounds; 0 where absent
-  int sites, largest_increase;
+  int sites, lines[MAX_SITES], largest_increase;
   bool has_bad_count, calls_extern, has_plain_target;
 } program;
 

@@ -73,10 +73,11 @@ assembly assemble(const char *ptxas, const char *ptx, const char *target) {
 }
 
 // Steps through the choices like an odometer. The generator's conditions compare a parameter with
-// numbers below 4, and the other inputs with 0 and 1.
+// numbers below 4 (in a wild kernel, also with a warpgroup's index), and the other inputs with 0
+// and 1.
 static bool next_inputs(uint32_t *values, unsigned inputs, bool is_thorough) {
   for (int i = 0; i < INPUT_COUNT; i++) {
-    uint32_t limit = (i == INPUT_N || i == INPUT_M ? 4 : 2) + (is_thorough ? 2 : 0);
+    uint32_t limit = i == INPUT_N || i == INPUT_M ? (is_thorough ? 9 : 4) : 2;
     if (inputs >> i & 1 && ++values[i] < limit)
       return true;
     values[i] = 0;
@@ -93,12 +94,14 @@ behaviour observe(const program *code, const int size[3], int entry, unsigned in
   }
   launch how = {.size = {size[0], size[1], size[2]}, .entry = entry};
   request_set finishing = {0}, failing = {0};
-  int orders = !entry ? 1 : is_thorough ? 32 : inputs & (inputs - 1) ? 1 : inputs ? 2 : 4;
+  int orders = !entry ? 1 : is_thorough ? 8 : inputs & (inputs - 1) ? 1 : inputs ? 2 : 4;
   do {
     for (int order = 0; order < orders; order++, how.schedule++) {
       run one;
       simulate(code, &how, &one);
       seen.runs[one.ending]++;
+      for (int site = 0; site < code->sites; site++)
+        seen.reached[site] |= one.reached[site];
       if (!order && one.ending == FINISHED)
         seen.results = scramble(seen.results) + one.results;
       request_set *set = one.ending == FINISHED ? &finishing : &failing;

@@ -22,6 +22,7 @@ typedef struct {
   int runs[TRAPPED + 1]; // by ending
   bool is_certain;       // some request is made, and only in runs that hang or fault
   uint64_t results;      // comparable where every run finished
+  bool reached[MAX_SITES];
 } behaviour;
 
 // Runs the kernel with every choice of the inputs in the mask, in several orders each.
