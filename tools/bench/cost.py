@@ -6,6 +6,7 @@ The two sides of a ratio run in turns, and each figure is the median of its roun
 import argparse
 import json
 import os
+import re
 import statistics
 import subprocess
 import sys
@@ -20,12 +21,18 @@ import large_inputs
 
 ROOT = Path(__file__).resolve().parents[2]
 MEGABYTE = 1e6
+SITE = re.compile(r"call .*setmaxnreg")
 PTX = {
     "cutlass-256x208": "sm_90a",
     "triton-matmul-sm90": "sm_90a",
     "triton-matmul-sm100": "sm_100a",
 }
-IR = {"cutlass-128x256": "sm_90a", "triton-matmul-sm90": "sm_90a"}
+# The second is the first, once clang has optimised it; that leaves opt -O3 little to do.
+IR = {
+    "cutlass-128x256-frontend": "sm_90a",
+    "cutlass-128x256": "sm_90a",
+    "triton-matmul-sm90": "sm_90a",
+}
 
 
 @dataclass(frozen=True)
@@ -110,7 +117,7 @@ def heading(title: str) -> None:
 
 def row(name: str, ours: Cost, theirs: Cost, ratio: str) -> None:
     times = f"{ours.seconds * 1e3:10.2f} ms {theirs.seconds * 1e3:10.2f} ms"
-    print(f"  {name:42}{times}   {ratio}", flush=True)
+    print(f"  {name:46}{times}   {ratio}", flush=True)
 
 
 def show_pass(bench: Bench) -> None:
@@ -118,10 +125,12 @@ def show_pass(bench: Bench) -> None:
     for name, target in IR.items():
         whole = bench.real_kernel(f"{name}.ll")
         lines = whole.read_text().splitlines(keepends=True)
-        bare = bench.write("bare.ll", (line for line in lines if "setmaxnreg" not in line))
+        bare = bench.write("bare.ll", (line for line in lines if not SITE.search(line)))
         for label, path in (name, whole), (f"{name}, no requests", bare):
+            bench.compile(path, target)  # the pass runs last, on what opt -O3 makes
             ours, theirs = bench.compare(
-                partial(bench.run_pass, path), partial(bench.compile, path, target)
+                partial(bench.run_pass, bench.scratch / "out.bc"),
+                partial(bench.compile, path, target),
             )
             row(label, ours, theirs, f"{ours.seconds / theirs.seconds:.3%}")
 
