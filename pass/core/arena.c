@@ -80,8 +80,6 @@ int *rp_filled(rp_arena *arena, int count, int value) {
 }
 
 void *rp_grow(rp_arena *arena, void *items, int count, int *capacity, size_t size) {
-  if (items && count < *capacity)
-    return items;
   if (count > INT_MAX / 2)
     longjmp(*arena->out_of_memory, 1);
   *capacity = rp_max(4, count * 2);

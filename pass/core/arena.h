@@ -42,9 +42,10 @@ void *rp_grow(rp_arena *arena, void *items, int count, int *capacity, size_t siz
 #define RP_PUSH(arena, vector, ...)                                                                \
   do {                                                                                             \
     __typeof__(*(vector).at) rp_item = __VA_ARGS__;                                                \
-    (vector).at =                                                                                  \
-        (__typeof__((vector).at))rp_grow(arena, (void *)(vector).at, (vector).count,               \
-                                         &(vector).capacity, sizeof(__typeof__(rp_item)));         \
+    if (!(vector).at || (vector).count >= (vector).capacity)                                       \
+      (vector).at =                                                                                \
+          (__typeof__((vector).at))rp_grow(arena, (void *)(vector).at, (vector).count,             \
+                                           &(vector).capacity, sizeof(__typeof__(rp_item)));       \
     (vector).at[(vector).count++] = rp_item;                                                       \
   } while (0)
 

@@ -144,18 +144,37 @@ static void publish(rp_arena *arena, const rp_draft *draft, rp_kernel_report *ou
   publish_outcome(arena, draft, out);
 }
 
+static int count_operations(const rp_code *code, rp_opcode opcode) {
+  int count = 0;
+  for (int i = 0; i < code->operations.count; i++)
+    count += code->operations.at[i].opcode == opcode;
+  return count;
+}
+
+// Finding out how each wide instruction could be split is a large part of reading a GEMM, and a
+// healthy one has no use for it. Any other is read again.
+static const char *judge_input(const rp_subject *subject, rp_draft *input, rp_kernel_report *out) {
+  bool may_choose = rp_may_choose_counts(subject);
+  for (bool is_brief = !may_choose;; is_brief = false) {
+    rp_code code = {.arena = subject->arena, .skips_splits = is_brief, .wants_edges = may_choose};
+    const char *error = rp_read_kernel(subject->module, subject->index, &code);
+    if (error)
+      return error;
+    out->site_count = count_operations(&code, RP_SITE);
+    *input = rp_judge(subject, &code, false);
+    bool is_healthy = !input->findings.count && !input->drop.code;
+    if (!is_brief || is_healthy || !count_operations(&code, RP_WIDE))
+      return NULL;
+  }
+}
+
 static const char *examine_kernel(const rp_subject *subject, rp_arena *arena,
                                   rp_kernel_report *out) {
   rp_draft input = {.subject = subject, .arena = subject->arena, .outcome = subject->before};
-  if (rp_may_request(subject, subject->index)) {
-    rp_code code = {.arena = subject->arena, .wants_edges = rp_may_choose_counts(subject)};
-    const char *error = rp_read_kernel(subject->module, subject->index, &code);
-    if (error)
-      return keep(arena, error);
-    for (int i = 0; i < code.operations.count; i++)
-      out->site_count += code.operations.at[i].opcode == RP_SITE;
-    input = rp_judge(subject, &code, false);
-  }
+  const char *error =
+      rp_may_request(subject, subject->index) ? judge_input(subject, &input, out) : NULL;
+  if (error)
+    return keep(arena, error);
 
   if (subject->evidence->wants_sharing)
     out->sharing = rp_find_sharing(arena, &input, true);

@@ -92,6 +92,9 @@ static void find_controllers(rp_graph *graph, rp_edges edges) {
 
 static void list_definitions(rp_graph *graph) {
   rp_edges pairs = {0};
+  for (int i = 0; i < graph->code.operations.count; i++)
+    pairs.capacity += rp_operation_at(graph, i)->def_count;
+  pairs.at = rp_alloc(graph->arena, (size_t)pairs.capacity, sizeof *pairs.at);
   for (int i = 0; i < graph->code.operations.count; i++) {
     const rp_operation *operation = rp_operation_at(graph, i);
     if (graph->dominators.rank[graph->block_of[i]] >= 0)

@@ -23,6 +23,7 @@ static body *find_body(inliner *in, int function) {
   body *found = RP_NEW(arena, body, 1);
   found->code.arena = arena;
   found->code.wants_edges = in->out->wants_edges;
+  found->code.skips_splits = in->out->skips_splits;
   if (!in->error)
     in->error = in->module->read_body(in->module, function, &found->code);
   rp_map_set(arena, &in->body_of_function, (uint64_t)function, in->bodies.count);

@@ -158,7 +158,10 @@ static void fill_table(evaluator *ev, const rp_value *value, const rp_operation 
   ev->flat = 0;
   for (int warp = 0; warp < ev->e.warps; warp++) {
     uint64_t *table = ev->table + warp * RP_WARP_THREADS, differences = 0;
-    int lanes = is_flat_in(&ev->e, value, warp) ? 1 : RP_WARP_THREADS;
+    // A warp that does not come to the value's block never reads it.
+    bool is_read = rp_lanes_at(&ev->e, value->block, warp);
+    int lanes = !is_read ? 0 : is_flat_in(&ev->e, value, warp) ? 1 : RP_WARP_THREADS;
+    table[0] = 0;
     uint32_t known = 0;
     for (int lane = 0; lane < lanes; lane++) {
       rp_number number = evaluate_for(&ev->e, value, operation, warp * RP_WARP_THREADS + lane);

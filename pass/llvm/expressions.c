@@ -178,8 +178,7 @@ static int member_position(rp_reader *r, LLVMValueRef value) {
   for (unsigned level = 0; level < LLVMGetNumIndices(value); level++) {
     unsigned index = LLVMGetIndices(value)[level];
     if (LLVMGetTypeKind(type) == LLVMStructTypeKind) {
-      for (unsigned field = 0; field < index; field++)
-        position += rp_layout_of(r, LLVMStructGetTypeAtIndex(type, field))->scalars.count;
+      position += rp_layout_of(r, type)->member_positions.at[index];
       type = LLVMStructGetTypeAtIndex(type, index);
     } else {
       type = LLVMGetElementType(type);
@@ -190,7 +189,8 @@ static int member_position(rp_reader *r, LLVMValueRef value) {
 }
 
 static bool read_member(rp_reader *r, LLVMValueRef value, bool is_vector, bool inserts) {
-  if (layout_of_value(r, LLVMGetOperand(value, 0))->is_lumped)
+  const rp_layout *layout = layout_of_value(r, LLVMGetOperand(value, 0));
+  if (layout->is_lumped || !layout->scalars.count)
     return false;
   rp_operands whole = input(r, value, 0);
   rp_operand position = is_vector ? input(r, value, inserts ? 2 : 1).at[0]

@@ -36,9 +36,11 @@ static void list_elements(rp_reader *r, rp_layout *layout, LLVMTypeRef type) {
 static void list_scalars(rp_reader *r, rp_layout *layout, LLVMTypeRef type) {
   LLVMTypeKind kind = LLVMGetTypeKind(type);
   if (kind == LLVMStructTypeKind) {
-    for (unsigned i = 0; i < LLVMCountStructElementTypes(type); i++)
+    for (unsigned i = 0; i < LLVMCountStructElementTypes(type); i++) {
+      RP_PUSH(r->arena, layout->member_positions, layout->scalars.count);
       append_member(r, layout, LLVMStructGetTypeAtIndex(type, i),
                     LLVMOffsetOfElement(r->data, type, i));
+    }
   } else if (kind == LLVMArrayTypeKind) {
     LLVMTypeRef element = LLVMGetElementType(type);
     layout->is_lumped = LLVMGetArrayLength2(type) > MAX_SCALARS;

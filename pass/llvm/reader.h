@@ -25,8 +25,9 @@ typedef struct {
 
 typedef struct {
   RP_VECTOR(rp_scalar) scalars;
-  bool is_lumped; // it has too many scalars to list, and one stands for them all
-  bool is_plain;  // each scalar has bytes of its own in memory, eight at most
+  rp_ints member_positions; // of a struct: where each member begins among the scalars
+  bool is_lumped;           // it has too many scalars to list, and one stands for them all
+  bool is_plain;            // each scalar has bytes of its own in memory, eight at most
 } rp_layout;
 
 // Memory whose scalars are operands: a promoted alloca, or a constant table.

@@ -27,8 +27,13 @@ static LLVMValueRef shuffle(const splitter *s, LLVMValueRef low, LLVMValueRef hi
 static LLVMValueRef call_piece(const splitter *s, int first) {
   LLVMValueRef arguments[MAX_ARGUMENTS] = {0};
   unsigned count = LLVMGetNumArgOperands(s->call);
-  for (unsigned i = 0; i < count; i++)
-    arguments[i] = LLVMGetOperand(s->call, i);
+  for (unsigned i = 0; i < count && i < MAX_ARGUMENTS; i++) {
+    LLVMValueRef argument = LLVMGetOperand(s->call, i);
+    bool is_stored = !s->access.loads && i + 2 == count;
+    arguments[i] = is_stored
+                       ? shuffle(s, argument, LLVMGetPoison(LLVMTypeOf(argument)), first, s->piece)
+                       : argument;
+  }
   if (first) {
     // An address of tensor memory counts columns in its low half.
     LLVMContextRef context = LLVMGetTypeContext(LLVMTypeOf(s->call));
@@ -36,10 +41,6 @@ static LLVMValueRef call_piece(const splitter *s, int first) {
                                         (unsigned)rp_tmem_columns(&s->access, first), false);
     arguments[0] =
         LLVMBuildGEP2(s->builder, LLVMInt8TypeInContext(context), arguments[0], &columns, 1, "");
-  }
-  if (!s->access.loads) {
-    LLVMValueRef vector = arguments[count - 2];
-    arguments[count - 2] = shuffle(s, vector, LLVMGetPoison(LLVMTypeOf(vector)), first, s->piece);
   }
   return LLVMBuildCall2(s->builder, LLVMGlobalGetValueType(s->callee), s->callee, arguments, count,
                         "");

@@ -11,8 +11,12 @@ static bool is_letter(int c) {
   return (c | ' ') >= 'a' && (c | ' ') <= 'z';
 }
 
+static bool is_plain_character(int c) {
+  return is_letter(c) || rp_is_digit(c) || c == '_';
+}
+
 static bool is_word_character(int c) {
-  return is_letter(c) || rp_is_digit(c) || c == '_' || c == '$';
+  return is_plain_character(c) || c == '$';
 }
 
 rp_lexer rp_ptx_lexer(const char *text, size_t size, bool is_asm) {
@@ -128,12 +132,16 @@ static size_t colons_here(const rp_lexer *lexer) {
 static void lex_word(rp_lexer *lexer, rp_token *token, int kind) {
   token->kind = kind;
   for (;;) {
-    int c = peek(lexer, lexer->next), operand;
+    size_t at = lexer->next; // in a register, for the loop that sees most of a file
+    while (is_plain_character(peek(lexer, at)))
+      at++;
+    lexer->next = at;
+    int c = peek(lexer, at), operand;
     size_t escape = c == '$' ? escape_here(lexer, &operand) : 0;
     if (escape) {
       token->is_spliced = true;
       lexer->next += escape;
-    } else if (is_word_character(c)) {
+    } else if (c == '$') {
       lexer->next++;
     } else if (c == ':' && kind == RP_TOKEN_DIRECTIVE && colons_here(lexer)) {
       lexer->next += colons_here(lexer);

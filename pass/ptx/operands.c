@@ -174,7 +174,8 @@ static term apply(rp_reader *r, const binary_operator *how, term left, term righ
 
 static term read_operators(rp_reader *r, term left, int precedence, int depth) {
   for (;;) {
-    const binary_operator *found = find_operator(r->p.token.kind);
+    int next = r->p.token.kind;
+    const binary_operator *found = next == ',' || next == ';' ? NULL : find_operator(next);
     // After a register, a bar brings in a second result.
     if (!found || found->precedence < precedence ||
         (found->token == '|' && left.value.variable >= 0))

@@ -20,6 +20,8 @@ static rp_wide *new_wide(rp_reader *r, const char *family, int shape, int shape_
 }
 
 static bool read_spelling(rp_reader *r, rp_statement *statement) {
+  if (r->code->skips_splits)
+    return false;
   rp_lexer lexer = r->p.lexer;
   lexer.next = r->code->origin->begin;
   return rp_read_statement(r->p.arena, lexer, statement) &&
