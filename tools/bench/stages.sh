@@ -2,6 +2,7 @@
 # What the benchmarks share. Each defines build and run, and then calls main.
 
 . "$root/tools/deps/build.sh"
+# shellcheck disable=SC2034 # For the callers.
 bench=$root/tools/bench
 benchmark=${0##*/}
 
