@@ -392,7 +392,7 @@ static void write_first_phase(int role) {
 }
 
 static void write_mailbox(void) {
-  label again = new_label(), table[EXIT_ORDER + MOST_ROLES];
+  label again = new_label(), table[EXIT_ORDER + MOST_ROLES] = {0};
   dispatch(d, p, write_first_phase);
   for (int i = 0; i < EXIT_ORDER + p->roles; i++)
     table[i] = i == EXIT_ORDER ? table[0] : new_label();

@@ -78,6 +78,13 @@ static behaviour run_without_requests(version *v, const int size[3]) {
   return *seen;
 }
 
+// The proof is only of launches that would finish if the requests did nothing. At a size that it
+// was not written for, a kernel may not.
+static bool fails_anyway(const version *v, const int size[3]) {
+  behaviour without = run_at(v, size, 0, true);
+  return can_fail(&without);
+}
+
 static bool knows_launch(void) {
   return now.kernel->plan.declared.required[0] || now.options[0];
 }
@@ -164,9 +171,7 @@ static behaviour check_verdict(const char *where, const version *v, const verdic
   }
   if (is_clean(said) && can_fail(&seen) && v->built.fate == KEPT)
     fault = "a clean verdict, but a run hangs or faults";
-  // The proof is only of launches that would finish if the requests did nothing.
-  behaviour without = fault ? run_at(v, size, 0, true) : (behaviour){0};
-  if (fault && !can_fail(&without))
+  if (fault && !fails_anyway(v, size))
     wrong(where, fault, NULL);
   return seen;
 }
@@ -189,6 +194,8 @@ static void check_launch(const char *where, version *before, const version *afte
   if (can_fail(&without))
     return;
   behaviour with = run_at(after, size, after->built.entry, false);
+  if (can_fail(&with) && fails_anyway(before, size))
+    return;
   if (can_fail(&with))
     wrong(where, "the repaired kernel hangs or faults", said);
   else if (with.results != without.results)

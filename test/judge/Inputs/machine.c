@@ -188,11 +188,11 @@ static thread_state run_thread(machine *m, warp *w, thread *t) {
     } else if (i->op == OP_BRANCH || i->op == OP_BRANCH_TABLE) {
       next = i->target + (int)(uint32_t)value_of(t, i, 1);
     } else if (i->op == OP_CALL) {
-      if (t->depth == MAX_CALLS)
+      if (t->depth < 0 || t->depth >= MAX_CALLS)
         give_up("calls nest too deeply");
       t->returns[t->depth++] = next;
       next = i->target;
-    } else if (i->op == OP_RETURN && t->depth) {
+    } else if (i->op == OP_RETURN && t->depth > 0) {
       next = t->returns[--t->depth];
     } else if (i->op == OP_PRINT) {
       note_request(m, w, t);

@@ -13,7 +13,7 @@ typedef struct {
   name_kind kind;
   int value; // a slot, an address or an instruction
   int depth;
-  int result, parameters[MAX_PARAMETERS]; // a function's slots
+  int results[MAX_PARAMETERS], parameters[MAX_PARAMETERS]; // a function's slots
 } name;
 
 typedef struct {
@@ -210,7 +210,7 @@ static void parse_call(parser *p, instruction made) {
   made.op = OP_CALL;
   made.target = callee.value;
   emit(p, made);
-  emit_move(p, made, result, callee.result);
+  emit_move(p, made, result, callee.results[0]);
 }
 
 // The first row that starts an instruction's name gives its meaning; -1 is for none that matters.
@@ -411,7 +411,7 @@ static void parse_size(parser *p, int size[3]) {
 static void parse_function(parser *p, bool is_kernel) {
   name made = {.kind = FUNCTION, .value = -1};
   if (accept(p, "("))
-    parse_parameters(p, &made.result, false);
+    parse_parameters(p, made.results, false);
   made.key = take_name(p);
   if (accept(p, "("))
     parse_parameters(p, made.parameters, is_kernel);

@@ -18,8 +18,10 @@ void append(text *out, const char *format, ...) {
       return;
     }
     out->capacity = 2 * (out->size + size) + 256;
-    if (!(out->at = realloc(out->at, out->capacity)))
+    char *larger = realloc(out->at, out->capacity);
+    if (!larger)
       give_up("out of memory");
+    out->at = larger;
   }
 }
 

@@ -94,7 +94,7 @@ behaviour observe(const program *code, const int size[3], int entry, unsigned in
   }
   launch how = {.size = {size[0], size[1], size[2]}, .entry = entry};
   request_set finishing = {0}, failing = {0};
-  int orders = !entry ? 1 : is_thorough ? 8 : inputs & (inputs - 1) ? 1 : inputs ? 2 : 4;
+  int orders = is_thorough ? 8 : !entry ? 1 : inputs & (inputs - 1) ? 1 : inputs ? 2 : 4;
   do {
     for (int order = 0; order < orders; order++, how.schedule++) {
       run one;

@@ -108,7 +108,7 @@ value begin_function(void) {
   open_body();
   value argument = fresh('r');
   PTX("ld.param.u32 %s, [x];\n", argument.ptx);
-  strcpy(argument.ir, "%x");
+  memcpy(argument.ir, "%x", sizeof "%x");
   return argument;
 }
 
@@ -141,7 +141,7 @@ value call(function callee, value argument) {
 value number(int constant) {
   value v;
   snprintf(v.ptx, sizeof v.ptx, "%d", constant);
-  strcpy(v.ir, v.ptx);
+  memcpy(v.ir, v.ptx, sizeof v.ir);
   return v;
 }
 
