@@ -181,9 +181,12 @@ def successive_ifs(w, split, select):
 
 
 def elected_release(w, split, select):
+    # Elected once: at a second elect.sync, the other lanes would wait for the one that releases.
+    elected = w.elect()
+
     def joined(arm):
         if arm.budget and split.direction(arm.budget) == "dec":
-            return Arm(lambda: w.binary("and", arm.test(), w.elect()), arm.budget)
+            return Arm(lambda: w.binary("and", arm.test(), elected), arm.budget)
         return arm
 
     chain(w, [joined(arm) for arm in select(w, split)], partial(play_role, w, split))
