@@ -304,6 +304,15 @@ static void place_in_source(rp_ptx_module *module, int function) {
     module->module.functions.at[function].place = place;
 }
 
+// ptxas stops at a NUL, even in a comment, so only the end of the text may have any. 0 for none.
+static int find_line_of_nul(const rp_lexer *lexer) {
+  const char *nul = memchr(lexer->text, '\0', lexer->size);
+  int line = nul != NULL;
+  for (const char *at = lexer->text; nul && at < nul; at++)
+    line += *at == '\n';
+  return line;
+}
+
 const rp_module *rp_read_ptx(rp_arena *arena, const char *file, const char *text, size_t size,
                              const char **error) {
   rp_ptx_module *module = RP_NEW(arena, rp_ptx_module, 1);
@@ -315,10 +324,13 @@ const rp_module *rp_read_ptx(rp_arena *arena, const char *file, const char *text
   scanner s = {.p = {.arena = arena, .file = file}, .out = module};
   s.p.lexer = rp_ptx_lexer(module->text, size, false);
   rp_ptx_lex(&s.p.lexer, &s.p.token);
+  int nul_line = size < INT_MAX ? find_line_of_nul(&s.p.lexer) : 0;
   if (size >= INT_MAX)
     rp_ptx_fail(&s.p, 1, "PTX of 2 GiB or more is not supported");
   else if (!rp_accept_directive(&s.p, "version"))
     rp_ptx_fail(&s.p, s.p.token.line, "not PTX: it does not begin with .version");
+  else if (nul_line)
+    rp_ptx_fail(&s.p, nul_line, "there is a NUL byte here, at which ptxas would stop reading");
   else if (!rp_accept(&s.p, RP_TOKEN_FLOAT))
     rp_ptx_expected(&s.p, "a version such as 8.0");
   while (s.p.token.kind != RP_TOKEN_END)

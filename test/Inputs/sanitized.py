@@ -13,9 +13,15 @@ def is_on(config):
 
 def preload(config):
     """The start of a command. LLVM's programs and Python leave memory for the system to free."""
-    query = [config.c_compiler, "-print-file-name=libasan.so"]
-    runtime = subprocess.check_output(query, text=True).strip()
-    return f"env LD_PRELOAD={shlex.quote(runtime)} ASAN_OPTIONS=detect_leaks=0"
+    if not is_on(config):
+        return ""
+    # ASan must find the C++ library at the start, or it cannot pass exceptions on.
+    runtimes = [
+        subprocess.check_output([config.c_compiler, f"-print-file-name={name}"], text=True).strip()
+        for name in ("libasan.so", "libstdc++.so")
+    ]
+    libraries = shlex.quote(":".join(runtimes)) + '"${LD_PRELOAD:+:$LD_PRELOAD}"'
+    return f"env LD_PRELOAD={libraries} ASAN_OPTIONS=detect_leaks=0"
 
 
 def search_path(config, major, bindir):

@@ -71,6 +71,7 @@ CASES = {
     "parentheses": (ptx(f"mov.u32 %r3, {'(' * DEEP}1{')' * DEEP};"), (2, "nest")),
     "signs": (ptx(f"mov.u32 %r3, {'-~' * DEEP}1;"), (2, "nest")),
     "vectors": (ptx(f"mov.b32 {'{' * DEEP}%r3{'}' * DEEP}, %r1;"), (2, "")),
+    "nul-in-a-comment": (ptx("// \0"), (2, ":8: there is a NUL byte")),
     "long-name": (ptx(f".reg .b32 {'x' * 1000000};"), PROVEN),
     "many-registers": (ptx(".reg .b32 %x<2000000000>; mov.u32 %x1999999999, 1;"), PROVEN),
     "long-chain": (ptx(each("xor.b32 %r1, %r1, 0;", 5 * DEEP)), PROVEN),
