@@ -315,11 +315,12 @@ static void expand(explorer *x, const state *s) {
 }
 
 // Keys past the limits are left unbound: more runs are tried than can happen.
-static void number_keys(explorer *x, int route) {
+static void number_keys(explorer *x, int route, bool of_mail) {
   rp_spend(x->arena, 4 * (int64_t)x->routes->all.at[route].steps.count);
   for (int i = 0; i < x->routes->all.at[route].steps.count; i++) {
     const rp_step *step = &x->routes->all.at[route].steps.at[i];
-    if (step->kind != RP_STEP_DECISION || (step->key.varies && step->key.is_private))
+    if (step->kind != RP_STEP_DECISION || step->key.reads_shared != of_mail ||
+        (step->key.varies && step->key.is_private))
       continue;
     rp_map *keys = step->key.varies ? &x->varying_keys : &x->fixed_keys;
     if (rp_map_get(keys, step->key.hash) < 0 &&
@@ -343,7 +344,6 @@ static bool has_mail(const rp_route *route, bool sent) {
 static void add_member(explorer *x, state *s, int route, int count) {
   s->members[x->member_count++] =
       (member){.route = route, .step = x->routes->all.at[route].start, .count = count};
-  number_keys(x, route);
 }
 
 static state first_state(explorer *x) {
@@ -363,6 +363,10 @@ static state first_state(explorer *x) {
     if (!(present >> route & 1) && x->member_count < MAX_MEMBERS &&
         has_mail(&x->routes->all.at[route], true))
       add_member(x, &s, route, 0);
+  // Mail mostly settles its own decisions, so they come last.
+  for (int of_mail = 0; of_mail < 2; of_mail++)
+    for (int i = 0; i < x->member_count; i++)
+      number_keys(x, s.members[i].route, of_mail);
   return s;
 }
 

@@ -120,6 +120,8 @@ static bool is_clean(const verdict *said) {
 
 static void check_fate(const char *where, const version *v, const verdict *said) {
   fate fate = v->built.fate;
+  if (fate == OUT_OF_REGISTERS)
+    return;
   if (fate == KEPT && says(said, "error:dropped"))
     wrong(where, "ptxas keeps the requests, but they are said to be dropped", said);
   if (fate != KEPT && fate != REFUSED && v->code.sites && !said->has_error &&
@@ -312,7 +314,7 @@ static void fix_ir(version *v, const char *ir, const verdict *checked) {
 }
 
 static tally nature_of(const version *v, const behaviour *seen) {
-  if (v->built.fate == REFUSED)
+  if (v->built.fate >= REFUSED)
     return IS_REFUSED;
   if (seen->is_certain)
     return seen->runs[HUNG] ? ALWAYS_HANGS : ALWAYS_FAULTS;
@@ -391,6 +393,8 @@ static bool judge_kernel(version *v, bool is_first) {
   if (now.how->ptxas) {
     ask_about_ptx(v->ptx, now.options, false, now.how->ptxas, &of_ptx);
     check_verdict("check of PTX with ptxas", v, &of_ptx);
+    if (v->built.fate == OUT_OF_REGISTERS && !of_ptx.has_error)
+      wrong("check of PTX with ptxas", "no error, but ptxas runs out of registers", &of_ptx);
     if (of_ptx.findings.size)
       fix_ptx(v, &of_ptx, now.how->ptxas);
     now.tallies[ASSEMBLED] += is_first;

@@ -110,15 +110,17 @@ static uint8_t *shared_at(machine *m, uint64_t address) {
   return m->shared + (uint32_t)address;
 }
 
-static uint64_t load_shared(machine *m, uint64_t address, int bits) {
+static uint64_t load(const uint8_t *at, const instruction *i) {
   uint64_t value = 0;
-  for (int byte = bits / 8; byte--;)
-    value = value << 8 | shared_at(m, address)[byte];
-  return value;
+  for (int byte = i->bits / 8; byte--;)
+    value = value << 8 | at[byte];
+  return cut(value, i->bits, i->is_signed);
 }
 
 // Global memory is only read where it is never written.
-static uint64_t load_global(const machine *m, uint64_t address) {
+static uint64_t load_global(const machine *m, uint64_t address, const instruction *i) {
+  if (address < TABLE_BYTES - 8)
+    return load(m->code->tables + address, i);
   uint32_t word = m->how->inputs[INPUT_WORD];
   return address == DATA_ADDRESS ? word : scramble(address / 128 + word) & 3;
 }
@@ -152,14 +154,12 @@ static void note_request(machine *m, const warp *w, const thread *t) {
 static void access_memory(machine *m, thread *t, const instruction *i) {
   uint64_t *result = &t->slots[i->at[0].slot];
   switch (i->op) {
-  case OP_LOAD_GLOBAL: *result = load_global(m, value_of(t, i, 1)); break;
+  case OP_LOAD_GLOBAL: *result = load_global(m, value_of(t, i, 1), i); break;
   case OP_STORE_GLOBAL:
     t->results = scramble(t->results + value_of(t, i, 0)) + (uint32_t)value_of(t, i, 1);
     break;
   case OP_LOAD_SHARED:
-  case OP_POLL_SHARED:
-    *result = cut(load_shared(m, value_of(t, i, 1), i->bits), i->bits, i->is_signed);
-    break;
+  case OP_POLL_SHARED: *result = load(shared_at(m, value_of(t, i, 1)), i); break;
   case OP_STORE_SHARED:
     for (int byte = 0; byte < i->bits / 8; byte++)
       shared_at(m, value_of(t, i, 0))[byte] = (uint8_t)(value_of(t, i, 1) >> 8 * byte);

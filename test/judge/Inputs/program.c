@@ -22,7 +22,7 @@ typedef struct {
   char word[MAX_WORD];
   program *out;
   name names[MAX_NAMES];
-  int name_count, depth, shared_size;
+  int name_count, depth, shared_size, tables_size;
   struct {
     uint64_t key;
     int instruction, depth;
@@ -359,6 +359,22 @@ static void parse_shared(parser *p) {
   skip_statement(p);
 }
 
+// The optimiser turns some switches into tables, which LLVM writes byte by byte.
+static void parse_table(parser *p) {
+  skip_types(p);
+  declare(p, take_name(p), SYMBOL, p->tables_size);
+  expect(p, "[");
+  int at = p->tables_size;
+  if ((p->tables_size += (int)number(p)) > TABLE_BYTES - 8)
+    give_up("too many tables");
+  expect(p, "]");
+  if (accept(p, "=") && accept(p, "{"))
+    do
+      p->out->tables[at++] = (uint8_t)number(p);
+    while (accept(p, ","));
+  skip_statement(p);
+}
+
 // A table of targets becomes a row of branches, with a jump over it.
 static void parse_label(parser *p) {
   name *label = declare(p, take_name(p), LABEL, p->out->size);
@@ -455,7 +471,7 @@ void parse_program(const char *ptx, program *out) {
   p->next = ptx;
   p->line = 1;
   p->out = out;
-  p->name_count = p->depth = p->shared_size = p->jump_count = 0;
+  p->name_count = p->depth = p->shared_size = p->tables_size = p->jump_count = 0;
   memset(&out->size, 0, sizeof *out - offsetof(program, size));
   out->slots = FIRST_FREE_SLOT;
   for (int i = 0; i < COUNT_OF(SPECIALS); i++)
@@ -466,6 +482,8 @@ void parse_program(const char *ptx, program *out) {
       out->has_plain_target = isdigit((unsigned char)p->word[strlen(p->word) - 1]);
     else if (accept(p, ".shared"))
       parse_shared(p);
+    else if (accept(p, ".global"))
+      parse_table(p);
     else if (accept(p, ".entry"))
       parse_function(p, true);
     else if (accept(p, ".func"))

@@ -5,7 +5,13 @@
 
 #include "support.h"
 
-enum { MAX_INSTRUCTIONS = 1 << 14, MAX_SLOTS = 1 << 12, MAX_SITES = 512, SHARED_BYTES = 1024 };
+enum {
+  MAX_INSTRUCTIONS = 1 << 14,
+  MAX_SLOTS = 1 << 12,
+  MAX_SITES = 512,
+  TABLE_BYTES = 1024,
+  SHARED_BYTES = 1024
+};
 
 // What a launch chooses: two parameters, the CTA's index, and the word that `data` points to.
 enum { INPUT_N, INPUT_M, INPUT_CTA, INPUT_WORD, INPUT_COUNT };
@@ -55,6 +61,7 @@ typedef struct {
   instruction code[MAX_INSTRUCTIONS];
   int size, start, slots;
   int required[3], most[3], min_ctas, max_registers; // the bounds; 0 where absent
+  uint8_t tables[TABLE_BYTES];                       // constants in global memory, at address 0
   int sites, lines[MAX_SITES], largest_increase;
   bool has_bad_count, calls_extern, has_plain_target;
 } program;

@@ -62,6 +62,8 @@ assembly assemble(const char *ptxas, const char *ptx, const char *target) {
   close(input);
   close(log);
   close(cubin);
+  if (strstr(said, "Register allocation failed"))
+    return (assembly){OUT_OF_REGISTERS, 0};
   if (status && !strstr(said, "setmaxnreg") && !strstr(said, "Unresolved extern"))
     give_up("ptxas refuses a kernel, and not for its requests:\n%s", said);
   const char *used = strstr(said, "Used ");

@@ -4,7 +4,8 @@
 
 #include "machine.h"
 
-typedef enum { KEPT, MAYBE_KEPT, DROPPED, REFUSED } fate;
+// Only ptxas can tell the last: its allocator fails on a function that a small role calls.
+typedef enum { KEPT, MAYBE_KEPT, DROPPED, REFUSED, OUT_OF_REGISTERS } fate;
 
 typedef struct {
   fate fate;
