@@ -20,6 +20,10 @@ def preload(config):
         subprocess.check_output([config.c_compiler, f"-print-file-name={name}"], text=True).strip()
         for name in ("libasan.so", "libstdc++.so")
     ]
+    # conda-forge's PyTorch needs the newer one that comes with it.
+    newer = os.path.join(config.root_dir, "build/deps/dsls/shared/lib/libstdc++.so.6")
+    if os.path.exists(newer):
+        runtimes[1] = newer
     libraries = shlex.quote(":".join(runtimes)) + '"${LD_PRELOAD:+:$LD_PRELOAD}"'
     return f"env LD_PRELOAD={libraries} ASAN_OPTIONS=detect_leaks=0"
 
