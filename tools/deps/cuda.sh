@@ -11,10 +11,12 @@ is_recent_cuda() {
 is_toolkit() { [[ -e $1/include/cuda_runtime.h ]] && is_recent_cuda "$1/bin/nvcc"; }
 
 installed_toolkit() {
-  local nvcc home
+  local nvcc home own
   if $private; then return 1; fi
   nvcc=$(realpath -q "$(type -P nvcc)" || true)
-  for home in "${CUDA_HOME-}" "${CUDA_PATH-}" "${nvcc%/bin/nvcc}" /usr/local/cuda /opt/cuda; do
+  # The nvcc on PATH may be a script that starts the real one, which knows where it is.
+  own=$("$nvcc" --dryrun -E -x cu /dev/null 2>&1 | sed -n 's|^#\$ _HERE_=\(.*\)/bin$|\1|p' || true)
+  for home in "${CUDA_HOME-}" "${CUDA_PATH-}" "$own" "${nvcc%/bin/nvcc}" /usr/local/cuda /opt/cuda; do
     if [[ -n $home && $home != "$deps"/* ]] && is_toolkit "$home"; then echo "$home" && return; fi
   done
   return 1
