@@ -215,6 +215,12 @@ static const char *examine_within_limit(const rp_subject *subject, rp_arena *are
     *out = a.out;
     return a.error;
   }
+  // If it was the repair that cost too much, the input's own findings must not be lost with it.
+  rp_subject as_it_is = *subject;
+  as_it_is.options.check = true;
+  attempt check = {&as_it_is, arena, *out, NULL};
+  if (!subject->options.check && rp_try(subject->arena, make_attempt, &check))
+    *out = check.out;
   out->site_count = a.out.site_count; // so that expect-sites still holds
   out->sharing.obstacle = "it is past the limit on analysis work";
   if (subject->search && !subject->search->is_advice)

@@ -1,4 +1,5 @@
 #include "core/judge.h"
+#include "core/launch.h"
 #include "core/mends.h"
 
 #include <string.h>
@@ -12,6 +13,9 @@ rp_revision rp_revise(const rp_draft *draft) {
   code->operations.capacity = code->sizes.capacity = 0; // so that they are copied if they grow
   revision.inserted = RP_NEW(draft->arena, rp_request, count);
   revision.is_deleted = RP_NEW(draft->arena, bool, count);
+  // Launches that run today must go on running, even those that lack the warps of a new site.
+  if (rp_needs_bounds(draft) && draft->dispatch)
+    code->fewest_warpgroups = rp_fewest_warpgroups(draft->dispatch);
   return revision;
 }
 
