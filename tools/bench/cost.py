@@ -1,17 +1,15 @@
 """Print what regpool costs, as ratios to the compilers beside it, and how that grows.
 
-The two sides of a ratio run in turns, and each figure is the median of its rounds.
+The two sides of a ratio run in turns, and each figure is the least of its rounds, since other
+work on the machine can only add to it.
 """
 
 import argparse
 import json
-import os
 import re
-import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import partial
@@ -21,6 +19,7 @@ import large_inputs
 
 ROOT = Path(__file__).resolve().parents[2]
 MEGABYTE = 1e6
+FEWEST_ROUNDS, SECONDS_A_RATIO = 3, 12
 SITE = re.compile(r"call .*setmaxnreg")
 PTX = {
     "cutlass-256x208": "sm_90a",
@@ -52,15 +51,14 @@ class Bench:
     uses_cpu_time: bool
 
     def run(self, *command: str | Path) -> Cost:
-        start = time.perf_counter()
-        process = subprocess.Popen(command, stdout=subprocess.DEVNULL, cwd=self.scratch)
-        _, status, usage = os.wait4(process.pid, 0)
-        elapsed = time.perf_counter() - start
-        process.returncode = os.waitstatus_to_exitcode(status)
-        if process.returncode:
-            sys.exit(f"cost: {' '.join(map(str, command))} failed")
-        seconds = usage.ru_utime + usage.ru_stime if self.uses_cpu_time else elapsed
-        return Cost(seconds, usage.ru_maxrss * 1024)
+        parent = sys.executable, "-S", ROOT / "tools/bench/measure.py"
+        done = subprocess.run(
+            [*parent, *command], capture_output=True, text=True, cwd=self.scratch, check=False
+        )
+        if done.returncode or not done.stdout.startswith("0 "):
+            sys.exit(f"{done.stderr}cost: {' '.join(map(str, command))} failed")
+        _, wall, processor, peak = map(float, done.stdout.split())
+        return Cost(processor if self.uses_cpu_time else wall, peak)
 
     def check(self, path: Path) -> Cost:
         """With --werror, so that a quick `unproven` cannot pass for speed."""
@@ -88,9 +86,11 @@ class Bench:
     def compare(self, first: Measure, second: Measure) -> tuple[Cost, Cost]:
         costs: dict[Measure, list[Cost]] = {first: [], second: []}
         for turn in range(self.rounds):
+            if turn >= FEWEST_ROUNDS and sum(c.seconds for c in costs[second]) > SECONDS_A_RATIO:
+                break
             for measure in (second, first) if turn % 2 else (first, second):
                 costs[measure].append(measure())
-        return median(costs[first]), median(costs[second])
+        return least(costs[first]), least(costs[second])
 
     def real_kernel(self, name: str) -> Path:
         path = self.scratch / name
@@ -104,10 +104,10 @@ class Bench:
         return self.scratch / name
 
 
-def median(costs: list[Cost]) -> Cost:
+def least(costs: list[Cost]) -> Cost:
     return Cost(
-        statistics.median(cost.seconds for cost in costs),
-        statistics.median(cost.peak_bytes for cost in costs),
+        min(cost.seconds for cost in costs),
+        min(cost.peak_bytes for cost in costs),
     )
 
 
@@ -206,7 +206,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="tools/bench/cost", description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"of {', '.join(PARTS)}")
     parser.add_argument("--build", type=Path, required=True, help=argparse.SUPPRESS)
-    parser.add_argument("--rounds", type=int, default=9)
+    parser.add_argument("--rounds", type=int, default=31, help="the most; slow ones get fewer")
     parser.add_argument("--cpu-time", action="store_true", help="for a machine that is busy")
     options = parser.parse_args()
     if unknown := set(options.parts) - set(PARTS):
