@@ -1,10 +1,14 @@
 """TileLang's warp-specialised GEMM, for a named target."""
 
+import os
 import struct
 from pathlib import Path
 
 import tilelang
 import tilelang.language as T
+
+# In the sanitized tests this holds ASan, under which the nvcc that TileLang starts would crash.
+os.environ.pop("LD_PRELOAD", None)
 
 SIZE, TILE, STEP = 1024, 128, 64
 CUDA_MACHINE = 190
