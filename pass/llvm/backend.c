@@ -3,6 +3,7 @@
 #define _GNU_SOURCE
 #include "api/backend.h"
 
+#include "core/bom.h"
 #include "llvm/compat.h"
 #include "llvm/emit.h"
 
@@ -134,21 +135,12 @@ static const char *name_the_file(const rp_ir *ir, const char *cause) {
                : cause;
 }
 
-// LLVM's parser takes no byte order mark, which editors add.
-static void skip_byte_order_mark(rp_ir *ir) {
-  static const char MARK[] = "\xef\xbb\xbf";
-  if (ir->size >= strlen(MARK) && memcmp(ir->bytes, MARK, strlen(MARK)) == 0) {
-    ir->bytes += strlen(MARK);
-    ir->size -= strlen(MARK);
-  }
-}
-
 static const char *open_ir(rp_arena *arena, const char *file, const char *bytes, size_t size,
                            rp_ir **result, const rp_module **module) {
   rp_ir *ir = RP_NEW(arena, rp_ir, 1);
-  *ir = (rp_ir){.arena = arena, .file = file, .bytes = bytes, .size = size};
+  size_t start = rp_bom_size(bytes, size);
+  *ir = (rp_ir){.arena = arena, .file = file, .bytes = bytes + start, .size = size - start};
   *result = NULL;
-  skip_byte_order_mark(ir);
   const char *failure = run_isolated(ir, parse_and_verify, NULL);
   if (failure || !parse(ir)) {
     close_ir(ir);

@@ -6,6 +6,7 @@
 #include "outcome/cubin.h"
 
 #include "outcome/elf_file.h"
+#include "outcome/sass.h"
 #include "outcome/system.h"
 
 #include <string.h>
@@ -34,7 +35,6 @@ enum {
   COMPAT_SPECIFIC = 0x09,
 
   FIRST_SM = 90, // earlier ones may use the opcode otherwise
-  INSTRUCTION_BYTES = 16,
   OPCODE_MASK = 0xfff,
   USETMAXREG = 0x9c8,
   COUNT_BYTE = 4,
@@ -62,7 +62,7 @@ typedef struct {
 } attribute;
 
 static void read_requests(rp_arena *arena, const Elf_Data *code, rp_outcome *outcome) {
-  for (size_t at = 0; at + INSTRUCTION_BYTES <= code->d_size; at += INSTRUCTION_BYTES) {
+  for (size_t at = 0; at + RP_INSTRUCTION_BYTES <= code->d_size; at += RP_INSTRUCTION_BYTES) {
     const unsigned char *instruction = (const unsigned char *)code->d_buf + at;
     if ((rp_little_endian(instruction, 2) & OPCODE_MASK) == USETMAXREG)
       RP_PUSH(arena, outcome->requests,

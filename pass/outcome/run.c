@@ -1,5 +1,6 @@
 #include "outcome/run.h"
 
+#include "core/bom.h"
 #include "outcome/system.h"
 #include "outcome/workshop.h"
 
@@ -83,16 +84,14 @@ const char *rp_run_words(rp_arena *arena, const rp_ptxas *ptxas, const rp_words 
 
 // ptxas refuses a byte order mark, and any byte outside ASCII, even in a comment.
 static const char *in_ascii(rp_arena *arena, const char *text, size_t size) {
-  static const char byte_order_mark[] = "\xef\xbb\xbf";
   char *copy = NULL;
   for (size_t i = 0; i < size; i++)
     if (text[i] & 0x80) {
       copy = copy ? copy : rp_copy(arena, text, size);
       copy[i] = '?';
     }
-  if (copy && size >= strlen(byte_order_mark) &&
-      memcmp(text, byte_order_mark, strlen(byte_order_mark)) == 0)
-    memset(copy, ' ', strlen(byte_order_mark));
+  if (copy)
+    memset(copy, ' ', rp_bom_size(text, size));
   return copy ? copy : text;
 }
 

@@ -1,6 +1,8 @@
 // The text need not end in a NUL, so every look ahead goes through `peek`.
 #include "ptx/lexer.h"
 
+#include "core/bom.h"
+
 enum { MAX_OPERAND_NUMBER = 1000000 };
 
 static int peek(const rp_lexer *lexer, size_t at) {
@@ -23,7 +25,7 @@ rp_lexer rp_ptx_lexer(const char *text, size_t size, bool is_asm) {
   // NVRTC counts the NUL that ends its output, and editors add a byte order mark.
   while (size && !text[size - 1])
     size--;
-  size_t start = size >= 3 && memcmp(text, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
+  size_t start = rp_bom_size(text, size);
   return (rp_lexer){text, size, start, start, 1, is_asm};
 }
 

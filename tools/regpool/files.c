@@ -1,5 +1,6 @@
 #include "files.h"
 
+#include "core/bom.h"
 #include "outcome/container.h"
 #include "outcome/system.h"
 #include "ptx/lexer.h"
@@ -47,12 +48,10 @@ static bool starts_with(const char *text, const char *end, const char *start) {
 }
 
 static input_kind tell_kind(const char *text, size_t size) {
-  static const char byte_order_mark[] = "\xef\xbb\xbf";
   const char *end = text + size;
   if (rp_is_binary(text, size))
     return INPUT_BINARY;
-  if (starts_with(text, end, byte_order_mark))
-    text += strlen(byte_order_mark);
+  text += rp_bom_size(text, size);
   while (text < end && isspace((unsigned char)*text))
     text++;
   input_kind kind = text == end ? INPUT_EMPTY : INPUT_FOREIGN;
