@@ -387,6 +387,8 @@ static bool judge_kernel(version *v, bool is_first) {
     count_verdict(v, &seen, &of_ptx);
   if (is_unproven && knows_launch())
     count_unproven(&seen, &of_ptx);
+  else if (is_unproven)
+    list_unproven("without its launch", &of_ptx);
   check_agreement("check", &of_ptx, &of_ir);
   fix_ptx(v, &of_ptx, NULL);
   fix_ir(v, ir, &of_ir);
