@@ -266,7 +266,7 @@ static uint64_t hash_result(query *q, int index, const rp_operation *operation) 
 static bool hash_known(query *q, int index, uint64_t *hash) {
   const rp_fact *fact = &q->e->facts[index];
   uint32_t lanes = rp_lanes_at(q->e, value_at(q->e, index)->block, q->warp);
-  if (fact->table ? !lanes || lanes & ~fact->known[q->warp] : !fact->all.is_known)
+  if (fact->table ? !lanes || lanes & ~fact->table[q->warp].known : !fact->all.is_known)
     return false;
   q->key.reads_thread |= fact->table != NULL;
   rp_number common = number_of(q->e, index, q->warp);

@@ -5,21 +5,53 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { CHUNK_BYTES = 64 * 1024, ALIGNMENT = 8 };
+enum { CHUNK_BYTES = 4 * RP_SMALL_OBJECT };
+
+// A sanitizer sees an object's bounds, and its end, only if it has an allocation of its own.
+#ifdef RP_SEPARATE_ALLOCATIONS
+enum { IS_SANITIZED = true };
+#else
+enum { IS_SANITIZED = false };
+#endif
 
 struct rp_chunk {
   struct rp_chunk *next;
+  bool is_standard, is_lent; // the first: it has CHUNK_BYTES
   uint64_t bytes[];
 };
 
-struct rp_slot {
-  uint64_t key;
-  int value;
-  bool used;
-};
+static rp_arena *root_of(rp_arena *arena) {
+  while (arena->owner)
+    arena = arena->owner;
+  return arena;
+}
+
+static struct rp_chunk *obtain_chunk(rp_arena *root, size_t bytes) {
+  struct rp_chunk *chunk = root->spares;
+  if (chunk && bytes == CHUNK_BYTES) {
+    root->spares = chunk->next;
+    return chunk;
+  }
+  size_t whole = sizeof *chunk + bytes;
+  bool is_lent = !IS_SANITIZED && whole <= root->loan_size;
+  if (is_lent) {
+    chunk = (struct rp_chunk *)root->loan;
+    root->loan += whole;
+    root->loan_size -= whole;
+  } else if (!(chunk = malloc(whole))) {
+    return NULL;
+  }
+  *chunk = (struct rp_chunk){NULL, !IS_SANITIZED && bytes == CHUNK_BYTES, is_lent};
+  return chunk;
+}
+
+static void free_chunk(struct rp_chunk *chunk) {
+  if (!chunk->is_lent)
+    free(chunk);
+}
 
 static char *add_chunk(rp_arena *arena, size_t bytes) {
-  struct rp_chunk *chunk = calloc(1, sizeof(struct rp_chunk) + bytes);
+  struct rp_chunk *chunk = obtain_chunk(root_of(arena), bytes);
   if (!chunk)
     longjmp(*arena->out_of_memory, 1);
   chunk->next = arena->chunks;
@@ -27,29 +59,25 @@ static char *add_chunk(rp_arena *arena, size_t bytes) {
   return (char *)chunk->bytes;
 }
 
-void *rp_alloc(rp_arena *arena, size_t count, size_t size) {
+void *rp_take_anew(rp_arena *arena, size_t count, size_t size) {
   size_t bytes;
   if (__builtin_mul_overflow(count, size, &bytes) || bytes > SIZE_MAX / 2)
     longjmp(*arena->out_of_memory, 1);
-#ifdef RP_SEPARATE_ALLOCATIONS // so that a sanitizer sees each object's bounds
-  return add_chunk(arena, bytes);
-#endif
-  bytes = bytes ? (bytes + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT : ALIGNMENT;
-  if (bytes > CHUNK_BYTES / 4)
+  if (IS_SANITIZED)
     return add_chunk(arena, bytes);
-  if (bytes > arena->left) {
-    arena->next = add_chunk(arena, CHUNK_BYTES);
-    arena->left = CHUNK_BYTES;
-  }
-  void *memory = arena->next;
-  arena->next += bytes;
-  arena->left -= bytes;
+  bytes = (bytes + RP_ALIGNMENT - 1) / RP_ALIGNMENT * RP_ALIGNMENT;
+  if (bytes > RP_SMALL_OBJECT)
+    return add_chunk(arena, bytes);
+  char *memory = add_chunk(arena, CHUNK_BYTES);
+  arena->next = memory + bytes;
+  arena->left = CHUNK_BYTES - bytes;
   return memory;
 }
 
 rp_arena *rp_open_scratch(rp_arena *arena) {
   if (!arena->scratch)
     arena->scratch = RP_NEW(arena, rp_arena, 1);
+  arena->scratch->owner = arena;
   arena->scratch->out_of_memory = arena->out_of_memory;
   arena->scratch->meter = arena->meter;
   return arena->scratch;
@@ -62,18 +90,25 @@ void rp_close_scratch(rp_arena *arena) {
 
 void rp_release(rp_arena *arena) {
   rp_close_scratch(arena);
-  arena->scratch = NULL;
-  while (arena->chunks) {
-    struct rp_chunk *next = arena->chunks->next;
-    free(arena->chunks);
-    arena->chunks = next;
+  rp_arena *root = root_of(arena);
+  for (struct rp_chunk *chunk; (chunk = arena->chunks);) {
+    arena->chunks = chunk->next;
+    if (chunk->is_standard) {
+      chunk->next = root->spares;
+      root->spares = chunk;
+    } else {
+      free_chunk(chunk);
+    }
   }
+  for (struct rp_chunk *chunk; (chunk = arena->spares); free_chunk(chunk))
+    arena->spares = chunk->next;
+  arena->scratch = NULL;
   arena->next = NULL;
   arena->left = 0;
 }
 
 int *rp_filled(rp_arena *arena, int count, int value) {
-  int *items = RP_NEW(arena, int, count);
+  int *items = rp_take(arena, (size_t)count, sizeof(int));
   for (int i = 0; i < count; i++)
     items[i] = value;
   return items;
@@ -83,7 +118,7 @@ void *rp_grow(rp_arena *arena, void *items, int count, int *capacity, size_t siz
   if (count > INT_MAX / 2)
     longjmp(*arena->out_of_memory, 1);
   *capacity = rp_max(4, count * 2);
-  void *larger = rp_alloc(arena, (size_t)*capacity, size);
+  void *larger = rp_take(arena, (size_t)*capacity, size);
   if (items)
     memcpy(larger, items, (size_t)count * size);
   return larger;
@@ -93,7 +128,7 @@ static char *reserve(rp_text *text, size_t size) {
   if (!text->at || text->size + size >= text->capacity) {
     size_t needed = text->size + size + 1;
     text->capacity = needed > text->capacity * 2 ? needed : text->capacity * 2;
-    char *larger = rp_alloc(text->arena, text->capacity, 1);
+    char *larger = rp_take(text->arena, text->capacity, 1);
     if (text->at)
       memcpy(larger, text->at, text->size);
     text->at = larger;
@@ -138,46 +173,4 @@ char *rp_copy(rp_arena *arena, const char *bytes, size_t size) {
   rp_text text = {.arena = arena};
   rp_append_bytes(&text, bytes, size);
   return text.at;
-}
-
-static struct rp_slot *find_slot(const rp_map *map, uint64_t key) {
-  size_t index = (size_t)((key * 0x9e3779b97f4a7c15U) >> 32) & (map->capacity - 1);
-  while (map->slots[index].used && map->slots[index].key != key)
-    index = (index + 1) & (map->capacity - 1);
-  return &map->slots[index];
-}
-
-int rp_map_get(const rp_map *map, uint64_t key) {
-  if (!map->count)
-    return -1;
-  const struct rp_slot *slot = find_slot(map, key);
-  return slot->used ? slot->value : -1;
-}
-
-void rp_map_set(rp_arena *arena, rp_map *map, uint64_t key, int value) {
-  if (map->count * 4 >= map->capacity * 3) {
-    rp_map larger = {.count = map->count, .capacity = map->capacity ? map->capacity * 4 : 16};
-    larger.slots = RP_NEW(arena, struct rp_slot, larger.capacity);
-    for (size_t i = 0; i < map->capacity; i++)
-      if (map->slots[i].used)
-        *find_slot(&larger, map->slots[i].key) = map->slots[i];
-    *map = larger;
-  }
-  struct rp_slot *slot = find_slot(map, key);
-  map->count += !slot->used;
-  *slot = (struct rp_slot){key, value, true};
-}
-
-uint64_t rp_hash(const void *bytes, size_t size) {
-  const unsigned char *next = bytes;
-  uint64_t hash = size;
-  for (; size >= sizeof(uint64_t); next += sizeof(uint64_t), size -= sizeof(uint64_t)) {
-    uint64_t word;
-    memcpy(&word, next, sizeof word);
-    hash = rp_mix(hash, word);
-  }
-  uint64_t tail = 0;
-  while (size)
-    tail = tail << 8 | next[--size];
-  return rp_mix(hash, tail);
 }

@@ -1,4 +1,4 @@
-// Memory with one lifetime, and the three containers that live in it.
+// Memory with one lifetime, and the vectors and strings that live in it.
 #ifndef RP_CORE_ARENA_H
 #define RP_CORE_ARENA_H
 
@@ -7,6 +7,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 #define RP_PRINTF(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
 #define RP_COUNT_OF(array) ((int)(sizeof(array) / sizeof((array)[0])))
@@ -18,11 +19,32 @@ typedef struct rp_arena {
   size_t left;
   jmp_buf *out_of_memory;
   struct rp_meter *meter; // see work.h; may be null
-  struct rp_arena *scratch;
+  struct rp_arena *scratch, *owner;
+  struct rp_chunk *spares; // left by its scratch arenas, for the next to use
+  char *loan;              // aligned memory that outlives the arena, and is used before malloc's
+  size_t loan_size;
 } rp_arena;
 
+enum { RP_ALIGNMENT = 8, RP_SMALL_OBJECT = 16 * 1024 };
+
+// For the two below, when the current chunk will not do.
+void *rp_take_anew(rp_arena *arena, size_t count, size_t size) __attribute__((returns_nonnull));
+
+// Returns memory that is not cleared. A first touch of a page costs as much as reading a dozen
+// statements, so room that may never be used should come from here.
+static inline void *rp_take(rp_arena *arena, size_t count, size_t size) {
+  size_t bytes = (count * size + RP_ALIGNMENT - 1) / RP_ALIGNMENT * RP_ALIGNMENT;
+  if (count > RP_SMALL_OBJECT || size > RP_SMALL_OBJECT || bytes >= arena->left)
+    return rp_take_anew(arena, count, size);
+  arena->left -= bytes;
+  return (arena->next += bytes) - bytes;
+}
+
 // Returns zeroed memory.
-void *rp_alloc(rp_arena *arena, size_t count, size_t size) __attribute__((returns_nonnull));
+static inline void *rp_alloc(rp_arena *arena, size_t count, size_t size) {
+  return memset(rp_take(arena, count, size), 0, count * size);
+}
+
 void rp_release(rp_arena *arena);
 // Memory for one step of the work. An arena has one at a time, and takes it along when released.
 rp_arena *rp_open_scratch(rp_arena *arena);
@@ -36,6 +58,14 @@ int *rp_filled(rp_arena *arena, int count, int value);
     int count, capacity;                                                                           \
   }
 typedef RP_VECTOR(int) rp_ints;
+
+// Makes room in an empty vector for so many items, which need only be a guess.
+#define RP_EXPECT(arena, vector, items)                                                            \
+  do {                                                                                             \
+    if (!(vector).at)                                                                              \
+      (vector).at = (__typeof__((vector).at))rp_take(arena, (size_t)((vector).capacity = (items)), \
+                                                     sizeof *(vector).at);                         \
+  } while (0)
 
 void *rp_grow(rp_arena *arena, void *items, int count, int *capacity, size_t size)
     __attribute__((returns_nonnull));
@@ -61,23 +91,6 @@ void rp_append(rp_text *text, const char *format, ...) RP_PRINTF(2);
 void rp_append_list(rp_text *text, const char *format, va_list arguments);
 char *rp_format(rp_arena *arena, const char *format, ...) RP_PRINTF(2);
 char *rp_copy(rp_arena *arena, const char *bytes, size_t size);
-
-// Maps 64-bit keys, most often hashes, to indexes.
-typedef struct {
-  struct rp_slot *slots;
-  size_t count, capacity;
-} rp_map;
-
-// Returns -1 for a missing key.
-int rp_map_get(const rp_map *map, uint64_t key);
-void rp_map_set(rp_arena *arena, rp_map *map, uint64_t key, int value);
-
-static inline uint64_t rp_mix(uint64_t seed, uint64_t value) {
-  uint64_t hash = (seed + 0x9e3779b97f4a7c15U) * 0xbf58476d1ce4e5b9U;
-  hash = (hash ^ (hash >> 29) ^ value) * 0x94d049bb133111ebU;
-  return hash ^ (hash >> 31);
-}
-uint64_t rp_hash(const void *bytes, size_t size);
 
 static inline int rp_min(int a, int b) {
   return a < b ? a : b;

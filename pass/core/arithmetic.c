@@ -1,9 +1,8 @@
 #include "core/arithmetic.h"
 
 static uint64_t extend(uint64_t value, int bits, bool is_signed) {
-  value = rp_truncate(value, bits);
-  bool is_negative = is_signed && value >> (bits - 1);
-  return is_negative ? value | ~rp_truncate(UINT64_MAX, bits) : value;
+  uint64_t sign = (uint64_t)is_signed << ((bits - 1) & 63);
+  return (rp_truncate(value, bits) ^ sign) - sign;
 }
 
 static bool is_less(uint64_t a, uint64_t b, bool is_signed) {
@@ -40,12 +39,12 @@ static uint64_t permute(uint64_t bytes, uint64_t selector) {
   return result;
 }
 
-static rp_number compute_known(const rp_operation *operation, const rp_number operands[3]) {
+__attribute__((always_inline)) static inline rp_number
+compute_known(const rp_operation *operation, uint64_t first, uint64_t second, uint64_t c) {
   int bits = operation->bits;
   bool is_signed = operation->is_signed;
-  uint64_t a = extend(operands[0].value, bits, is_signed), result = 0;
-  uint64_t b = extend(operands[1].value, bits, is_signed), c = operands[2].value;
-  uint64_t amount = (uint32_t)operands[1].value;
+  uint64_t a = extend(first, bits, is_signed), b = extend(second, bits, is_signed), result = 0;
+  uint64_t amount = (uint32_t)second;
   switch ((rp_opcode)operation->opcode) {
   case RP_MOVE: return (rp_number){a, true};
   case RP_ADD: result = a + b; break;
@@ -71,6 +70,7 @@ static rp_number compute_known(const rp_operation *operation, const rp_number op
   case RP_LESS: result = is_less(a, b, is_signed); break;
   case RP_EXTRACT: result = extract(a, b & 0xff, c & 0xff, is_signed); break;
   case RP_PERMUTE: result = permute(b << 32 | a, c); break;
+  case RP_SELECT: return (rp_number){first & 1 ? second : c, true};
   default: return (rp_number){0};
   }
   return (rp_number){rp_truncate(result, bits), true};
@@ -94,5 +94,28 @@ rp_number rp_compute(const rp_operation *operation, const rp_number operands[3])
                  : !value && (operation->opcode == RP_AND || operation->opcode == RP_MULTIPLY))
       return (rp_number){value, true};
   }
-  return all_known ? compute_known(operation, operands) : (rp_number){0};
+  return all_known
+             ? compute_known(operation, operands[0].value, operands[1].value, operands[2].value)
+             : (rp_number){0};
+}
+
+uint32_t rp_compute_lanes(const rp_operation *operation, const rp_row operands[3],
+                          uint64_t *restrict lanes) {
+  uint32_t known = 0, given = UINT32_MAX;
+  for (int i = 0; i < operation->use_count; i++)
+    given &= operands[i].known;
+  for (int lane = 0; lane < RP_WARP_THREADS; lane++) {
+    rp_number a = rp_number_in_row(&operands[0], lane), b = rp_number_in_row(&operands[1], lane);
+    rp_number c = rp_number_in_row(&operands[2], lane);
+    rp_number result = given >> lane & 1 ? compute_known(operation, a.value, b.value, c.value)
+                                         : rp_compute(operation, (rp_number[]){a, b, c});
+    lanes[lane] = result.is_known ? result.value : 0;
+    known |= (uint32_t)result.is_known << lane;
+  }
+  return known;
+}
+
+bool rp_needs_all_operands(const rp_operation *operation) {
+  return operation->opcode != RP_SELECT && operation->opcode != RP_AND &&
+         operation->opcode != RP_OR && operation->opcode != RP_MULTIPLY;
 }

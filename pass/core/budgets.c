@@ -57,7 +57,12 @@ rp_budgets rp_find_budgets(const rp_dispatch *dispatch, const rp_request *reques
   int count = dispatch->e.graph->blocks.count;
   rp_budgets budgets = {RP_NEW(arena, int, count), RP_NEW(arena, int, count),
                         RP_NEW(arena, int, count), RP_NEW(arena, int, count)};
+  uint32_t followers = rp_find_followers(&dispatch->e, NULL);
+  for (int site = 0; site < dispatch->e.graph->site_blocks.count; site++)
+    followers &= ~(dispatch->warps_of_site[site] ^ dispatch->warps_of_site[site] << 1);
   for (int warp = ANY_WARP; warp < dispatch->e.warps; warp++) {
+    if (warp != ANY_WARP && followers >> warp & 1)
+      continue;
     range *held = follow(rp_open_scratch(arena), dispatch, requests, rp_allocated(entry), warp);
     for (int block = 0; block < count; block++) {
       if (warp == ANY_WARP) {

@@ -28,7 +28,7 @@ rp_digraph rp_reversed(rp_digraph graph) {
 }
 
 void rp_flood(rp_arena *arena, int count, rp_lists lists, bool *marked, const bool *walls) {
-  int *stack = RP_NEW(arena, int, count), depth = 0;
+  int *stack = rp_take(arena, (size_t)count, sizeof(int)), depth = 0;
   rp_spend(arena, 2 * (int64_t)count + lists.first[count]);
   for (int node = 0; node < count; node++)
     if (marked[node])

@@ -5,21 +5,27 @@ static bool stands_alone(rp_opcode opcode) {
          (opcode >= RP_SITE && opcode <= RP_CLUSTER_WAIT);
 }
 
+static rp_block new_block(int first, rp_opcode opcode) {
+  _Static_assert(RP_TRAP < 64, "a block's opcodes are a mask");
+  return (rp_block){first, first, {-1, -1}, -1, opcode, 0};
+}
+
 static void split_blocks(rp_graph *graph) {
   int count = graph->code.operations.count;
   graph->block_of = RP_NEW(graph->arena, int, count);
-  RP_PUSH(graph->arena, graph->blocks, {0, 0, {-1, -1}, -1});
+  RP_PUSH(graph->arena, graph->blocks, new_block(0, RP_LABEL));
   bool is_closed = true;
   for (int i = 0; i < count; i++) {
     rp_opcode opcode = rp_operation_at(graph, i)->opcode;
     if (is_closed || opcode == RP_LABEL || stands_alone(opcode))
-      RP_PUSH(graph->arena, graph->blocks, {i, i, {-1, -1}, -1});
+      RP_PUSH(graph->arena, graph->blocks, new_block(i, opcode));
     graph->block_of[i] = graph->blocks.count - 1;
     graph->blocks.at[graph->blocks.count - 1].end = i + 1;
+    graph->blocks.at[graph->blocks.count - 1].opcodes |= (uint64_t)1 << opcode;
     is_closed = opcode > RP_LABEL || stands_alone(opcode);
   }
   // Running off the end of a body returns.
-  RP_PUSH(graph->arena, graph->blocks, {count, count, {-1, -1}, -1});
+  RP_PUSH(graph->arena, graph->blocks, new_block(count, RP_LABEL));
 }
 
 static rp_edges link_blocks(rp_graph *graph) {
@@ -29,6 +35,7 @@ static rp_edges link_blocks(rp_graph *graph) {
       block_of_label[rp_operation_at(graph, i)->tag] = graph->block_of[i];
 
   rp_edges edges = {0};
+  RP_EXPECT(graph->arena, edges, 2 * graph->blocks.count);
   for (int b = 0; b < graph->blocks.count - 1; b++) {
     rp_block *block = &graph->blocks.at[b];
     const rp_operation *last = b ? rp_operation_at(graph, block->end - 1) : NULL;
@@ -70,7 +77,7 @@ static void find_controllers(rp_graph *graph, rp_edges edges) {
   int count = graph->blocks.count, end = count;
   bool *ends = RP_NEW(arena, bool, count);
   for (int b = 0; b < count; b++) {
-    if (graph->blocks.at[b].next[0] < 0 && !rp_find_operation(graph, b, RP_TRAP)) {
+    if (graph->blocks.at[b].next[0] < 0 && !rp_has_opcode(graph, b, RP_TRAP)) {
       ends[b] = true;
       RP_PUSH(arena, edges, {b, end});
     }
@@ -130,18 +137,6 @@ bool rp_has_live_site(const rp_graph *graph) {
     if (graph->dominators.rank[graph->site_blocks.at[site]] >= 0)
       return true;
   return false;
-}
-
-rp_opcode rp_first_opcode(const rp_graph *graph, int block) {
-  const rp_block *found = &graph->blocks.at[block];
-  return found->first < found->end ? rp_operation_at(graph, found->first)->opcode : RP_LABEL;
-}
-
-const rp_operation *rp_find_operation(const rp_graph *graph, int block, rp_opcode opcode) {
-  for (int i = graph->blocks.at[block].first; i < graph->blocks.at[block].end; i++)
-    if (rp_operation_at(graph, i)->opcode == opcode)
-      return rp_operation_at(graph, i);
-  return NULL;
 }
 
 bool rp_does_work(const rp_graph *graph, int block) {

@@ -7,9 +7,11 @@
 
 // A site, a barrier or a shared-memory access is alone in its block. Block 0 is empty.
 typedef struct {
-  int first, end; // its operations
-  int next[2];    // where it goes if its condition is false, and if true; -1 for nowhere
-  int site;       // or -1
+  int first, end;         // its operations
+  int next[2];            // where it goes if its condition is false, and if true; -1 for nowhere
+  int site;               // or -1
+  rp_opcode first_opcode; // RP_LABEL if it is empty
+  uint64_t opcodes;       // a bit for each that it has
 } rp_block;
 
 typedef struct {
@@ -38,13 +40,15 @@ static inline const rp_operation *rp_site_operation(const rp_graph *graph, int s
 static inline bool rp_is_branch(const rp_block *block) {
   return block->next[1] >= 0;
 }
+static inline rp_opcode rp_first_opcode(const rp_graph *graph, int block) {
+  return graph->blocks.at[block].first_opcode;
+}
+static inline bool rp_has_opcode(const rp_graph *graph, int block, rp_opcode opcode) {
+  return graph->blocks.at[block].opcodes >> opcode & 1;
+}
 // Whether the block has an effect beyond synchronising, and not on the way to a trap.
 bool rp_does_work(const rp_graph *graph, int block);
 // Whether some path leads to a site.
 bool rp_has_live_site(const rp_graph *graph);
-// The opcode of a block's first operation; RP_LABEL for an empty one.
-rp_opcode rp_first_opcode(const rp_graph *graph, int block);
-// The block's first operation with this opcode, or null.
-const rp_operation *rp_find_operation(const rp_graph *graph, int block, rp_opcode opcode);
 
 #endif

@@ -24,6 +24,8 @@ static body *find_body(inliner *in, int function) {
   found->code.arena = arena;
   found->code.wants_edges = in->out->wants_edges;
   found->code.skips_splits = in->out->skips_splits;
+  RP_EXPECT(arena, found->code.operations,
+            2 * rp_min(in->module->functions.at[function].size, MAX_INLINED_OPERATIONS));
   if (!in->error)
     in->error = in->module->read_body(in->module, function, &found->code);
   rp_map_set(arena, &in->body_of_function, (uint64_t)function, in->bodies.count);

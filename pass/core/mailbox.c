@@ -8,7 +8,7 @@ enum { MAX_DISTANCE = 200 }; // in blocks
 
 bool rp_writes_shared(const rp_graph *graph, int block) {
   return rp_first_opcode(graph, block) == RP_STORE_SHARED ||
-         rp_find_operation(graph, block, RP_CLOBBER);
+         rp_has_opcode(graph, block, RP_CLOBBER);
 }
 
 static bool interferes(const rp_lane *lane, int block) {
@@ -16,7 +16,7 @@ static bool interferes(const rp_lane *lane, int block) {
   rp_spend(lane->e->graph->arena, 4 + found->end - found->first);
   rp_opcode opcode = rp_first_opcode(lane->e->graph, block);
   return lane->waits->is_wait[block] || (opcode >= RP_BARRIER && opcode <= RP_CLUSTER_WAIT) ||
-         rp_find_operation(lane->e->graph, block, RP_CLOBBER);
+         rp_has_opcode(lane->e->graph, block, RP_CLOBBER);
 }
 
 static rp_number number_at(const rp_lane *lane, int value, int block) {

@@ -1,7 +1,5 @@
 #include "core/model.h"
 
-#include <string.h>
-
 int rp_new_variable(rp_code *code, int size) {
   RP_PUSH(code->arena, code->sizes, size);
   return code->sizes.count - 1;
@@ -18,12 +16,12 @@ rp_operation *rp_emit(rp_code *code, rp_opcode opcode, const int *defs, int def_
                             .use_count = use_count,
                             .def_count = def_count,
                             .origin = code->origin};
-  if (def_count)
-    operation.defs =
-        memcpy(RP_NEW(code->arena, int, def_count), defs, (size_t)def_count * sizeof *defs);
-  if (use_count)
-    operation.uses =
-        memcpy(RP_NEW(code->arena, rp_operand, use_count), uses, (size_t)use_count * sizeof *uses);
+  operation.defs = rp_take(code->arena, (size_t)def_count, sizeof *defs);
+  operation.uses = rp_take(code->arena, (size_t)use_count, sizeof *uses);
+  for (int i = 0; i < def_count; i++)
+    operation.defs[i] = defs[i];
+  for (int i = 0; i < use_count; i++)
+    operation.uses[i] = uses[i];
   RP_PUSH(code->arena, code->operations, operation);
   return &code->operations.at[code->operations.count - 1];
 }

@@ -7,6 +7,7 @@
 #ifndef RP_CORE_MODEL_H
 #define RP_CORE_MODEL_H
 
+#include "core/map.h"
 #include "core/targets.h"
 
 typedef enum {
@@ -152,6 +153,7 @@ typedef struct {
   bool is_kernel, makes_calls;
   bool is_debug;       // its target says `debug`
   int site_count;      // in its own body
+  int size;            // about how many instructions it has
   const char *target;  // null if the input names none
   const char *options; // from its attribute or comment
   rp_bounds bounds;

@@ -18,6 +18,8 @@ typedef struct {
   rp_ints work;
   rp_route route;
   bool follows_mail;
+  const bool *ahead;  // the blocks that can bear on the pool; null for all
+  uint32_t followers; // the warps that go through those as the previous warp does
 } builder;
 
 static bool reaches(const rp_lane *lane, int block) {
@@ -36,13 +38,20 @@ static int choose_lane(const rp_evaluation *e, int warp, int *torn_site) {
   return __builtin_ctz(common);
 }
 
+static bool is_ahead(const builder *b, int block) {
+  return !b->ahead || b->ahead[block];
+}
+
 // A trap ends the launch, so a way that leads only there needs no proof.
-static const rp_digraph *find_lane_edges(rp_arena *arena, const rp_lane *lane) {
-  const rp_graph *graph = lane->e->graph;
+static const rp_digraph *find_lane_edges(const builder *b, bool only_ahead) {
+  const rp_graph *graph = b->graph;
+  const rp_lane *lane = &b->lane;
+  rp_arena *arena = b->scratch;
   rp_edges edges = {0};
+  RP_EXPECT(arena, edges, 2 * graph->blocks.count);
   for (int block = 0; block < graph->blocks.count; block++) {
     const int *next = graph->blocks.at[block].next;
-    for (int way = 0; way < 2 && next[way] >= 0; way++)
+    for (int way = 0; way < 2 && (!only_ahead || is_ahead(b, block)) && next[way] >= 0; way++)
       if (rp_lanes_leaving(lane->e, block, way, lane->warp) >> lane->lane & 1 &&
           !graph->only_traps[next[way]])
         RP_PUSH(arena, edges, {block, next[way]});
@@ -56,12 +65,15 @@ static const rp_digraph *find_lane_edges(rp_arena *arena, const rp_lane *lane) {
 static bool *find_returns(const builder *b, bool *marked, const bool *own) {
   int count = b->graph->blocks.count;
   bool *returns = RP_NEW(b->scratch, bool, count);
+  if (!memchr(marked, true, (size_t)count))
+    return returns;
   rp_flood(b->scratch, count, b->graph->edges.next, marked, own);
-  for (int block = 0; block < count; block++) {
-    RP_EACH(next, b->graph->edges.next, block) {
-      returns[next] |= marked[block] && own[next];
+  for (int block = 0; block < count; block++)
+    for (int way = 0; marked[block] && way < 2; way++) {
+      int next = b->graph->blocks.at[block].next[way];
+      if (next >= 0)
+        returns[next] |= own[next];
     }
-  }
   return returns;
 }
 
@@ -72,7 +84,7 @@ static void watch_other_lanes(builder *b) {
   bool *writes = RP_NEW(b->scratch, bool, count);
   for (int block = 0; block < count; block++) {
     own[block] = reaches(lane, block);
-    if (!own[block] && rp_lanes_at(lane->e, block, lane->warp)) {
+    if (!own[block] && is_ahead(b, block) && rp_lanes_at(lane->e, block, lane->warp)) {
       waits[block] = lane->waits->is_wait[block];
       writes[block] = rp_writes_shared(b->graph, block);
     }
@@ -230,38 +242,42 @@ static bool is_awaited(const builder *b, int site_block) {
   // Lanes that come back before the site, as after `if (elected) work`, were not passing it by.
   bool *after = RP_NEW(b->scratch, bool, count);
   after[site_block] = true;
-  rp_flood(b->scratch, count, lane->edges->next, after, NULL);
+  rp_flood(b->scratch, count, find_lane_edges(b, false)->next, after, NULL);
   for (int block = 0; block < count; block++)
     if (beside[block] && (after[block] || !before[block]) && meets_warp(b, block))
       return true;
   return false;
 }
 
-static rp_route build_route(rp_lane lane, bool follows_mail, rp_routes *routes) {
-  const rp_graph *graph = lane.e->graph;
-  rp_arena *scratch = rp_open_scratch(graph->arena);
-  lane.edges = find_lane_edges(scratch, &lane);
-  builder b = {.arena = graph->arena,
-               .scratch = scratch,
-               .graph = graph,
-               .lane = lane,
-               .follows_mail = follows_mail};
-  rp_spend(b.arena, 16 * (int64_t)graph->blocks.count);
-  b.step_of = rp_filled(b.scratch, graph->blocks.count, -1);
-  b.visited_in = RP_NEW(b.scratch, int, graph->blocks.count);
-  watch_other_lanes(&b);
-  find_joins(&b);
+// What follows from the ways that the warp takes, and so serves others that take the same.
+static void survey(builder *b) {
+  rp_close_scratch(b->arena);
+  b->scratch = rp_open_scratch(b->arena);
+  b->lane.edges = find_lane_edges(b, true);
+  b->visited_in = RP_NEW(b->scratch, int, b->graph->blocks.count);
+  b->work = (rp_ints){0};
+  rp_spend(b->arena, 16 * (int64_t)b->graph->blocks.count);
+  watch_other_lanes(b);
+  find_joins(b);
+}
+
+static rp_route build_route(builder *b, int warp, rp_routes *routes) {
+  const rp_graph *graph = b->graph;
+  b->lane.warp = warp;
+  b->lane.lane = choose_lane(b->lane.e, warp, &routes->torn_site);
+  if (!(b->followers >> warp & 1))
+    survey(b);
   for (int site = 0; site < graph->site_blocks.count && routes->torn_site < 0; site++)
-    if ((routes->is_awaited = is_awaited(&b, graph->site_blocks.at[site])))
+    if ((routes->is_awaited = is_awaited(b, graph->site_blocks.at[site])))
       routes->torn_site = site;
 
-  add_step(&b, (rp_step){.kind = RP_STEP_DONE});
-  b.route.thread = lane.warp * RP_WARP_THREADS + lane.lane;
-  b.route.start = step_from(&b, 0);
-  for (int step = 1; step < b.route.steps.count; step++)
-    link_step(&b, step);
-  rp_close_scratch(graph->arena);
-  return b.route;
+  b->step_of = rp_filled(b->scratch, graph->blocks.count, -1);
+  b->route = (rp_route){.thread = warp * RP_WARP_THREADS + b->lane.lane};
+  add_step(b, (rp_step){.kind = RP_STEP_DONE});
+  b->route.start = step_from(b, 0);
+  for (int step = 1; step < b->route.steps.count; step++)
+    link_step(b, step);
+  return b->route;
 }
 
 static uint64_t signature_of(const rp_route *route) {
@@ -287,10 +303,15 @@ static uint64_t signature_of(const rp_route *route) {
 static rp_routes build_routes(const rp_evaluation *e, const rp_waits *waits, bool follows_mail) {
   rp_routes routes = {.e = e, .torn_site = -1};
   rp_map index_of = {0};
+  builder b = {.arena = e->graph->arena,
+               .graph = e->graph,
+               .lane = {.e = e, .waits = waits},
+               .follows_mail = follows_mail};
+  // Most of a kernel lies beyond its last site, where only mail can still matter.
+  b.ahead = e->values->reads_shared ? NULL : waits->before_site;
+  b.followers = rp_find_followers(e, b.ahead);
   for (int warp = 0; warp < e->warps; warp++) {
-    rp_lane lane = {.e = e, .waits = waits, .warp = warp};
-    lane.lane = choose_lane(e, warp, &routes.torn_site);
-    rp_route route = build_route(lane, follows_mail, &routes);
+    rp_route route = build_route(&b, warp, &routes);
     uint64_t signature = signature_of(&route);
     if (rp_map_get(&index_of, signature) < 0) {
       rp_map_set(e->graph->arena, &index_of, signature, routes.all.count);
@@ -298,6 +319,7 @@ static rp_routes build_routes(const rp_evaluation *e, const rp_waits *waits, boo
     }
     routes.of_warp[warp] = rp_map_get(&index_of, signature);
   }
+  rp_close_scratch(b.arena);
   return routes;
 }
 

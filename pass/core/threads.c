@@ -14,23 +14,31 @@ typedef struct {
   int clock;
   int *changed_at, *evaluated_at; // by value
   int *entered_at;                // by block: when more threads last arrived
-  uint64_t table[RP_MAX_THREADS];
-  uint32_t known[RP_MAX_WARPS], flat;
+  // The table of the value in hand, and room for its lanes.
+  rp_row table[RP_MAX_WARPS];
+  uint64_t lanes[RP_MAX_WARPS][RP_WARP_THREADS];
 } evaluator;
 
 enum { VISIT_COST = 64 };
 
 static const rp_number UNKNOWN = {0};
 
-uint32_t rp_lanes_between(const rp_evaluation *e, int from, int to, int warp) {
-  return rp_lanes_leaving(e, from, e->graph->blocks.at[from].next[1] == to, warp);
-}
-
 uint32_t rp_warps_at(const rp_evaluation *e, int block) {
   uint32_t warps = 0;
   for (int warp = 0; warp < e->warps; warp++)
     warps |= (uint32_t)(rp_lanes_at(e, block, warp) != 0) << warp;
   return warps;
+}
+
+uint32_t rp_find_followers(const rp_evaluation *e, const bool *blocks) {
+  uint32_t differs = 1;
+  rp_spend(e->graph->arena, (int64_t)e->graph->blocks.count * e->warps);
+  for (int block = 0; block < e->graph->blocks.count; block++)
+    for (int way = 0; way < 2 && (!blocks || blocks[block]); way++)
+      for (int warp = 1; warp < e->warps; warp++)
+        if (rp_lanes_leaving(e, block, way, warp) != rp_lanes_leaving(e, block, way, warp - 1))
+          differs |= 1U << warp;
+  return ~differs;
 }
 
 bool rp_must_reach(const rp_evaluation *e, int from, int to, int warp) {
@@ -63,14 +71,14 @@ rp_number rp_number_in_lanes(const rp_evaluation *e, int value, int warp, uint32
   const rp_fact *fact = &e->facts[value];
   if (!fact->table)
     return fact->all;
-  if (!lanes || lanes & ~fact->known[warp])
+  const rp_row *row = &fact->table[warp];
+  if (!lanes || lanes & ~row->known)
     return UNKNOWN;
-  const uint64_t *table = fact->table + (size_t)warp * RP_WARP_THREADS;
-  uint64_t first = table[__builtin_ctz(lanes)];
-  for (; lanes && !(fact->flat >> warp & 1); lanes &= lanes - 1)
-    if (table[__builtin_ctz(lanes)] != first)
+  rp_number first = rp_number_in_row(row, __builtin_ctz(lanes));
+  for (; lanes && row->lanes; lanes &= lanes - 1)
+    if (row->lanes[__builtin_ctz(lanes)] != first.value)
       return UNKNOWN;
-  return (rp_number){first, true};
+  return first;
 }
 
 static bool same_number(rp_number a, rp_number b) {
@@ -141,7 +149,7 @@ static rp_number evaluate_for(const rp_evaluation *e, const rp_value *value,
 static bool is_flat_in(const rp_evaluation *e, const rp_value *value, int warp) {
   for (int i = 0; i < value->input_count; i++) {
     const rp_fact *fact = &e->facts[value->inputs[i]];
-    if (fact->table && !(fact->flat >> warp & 1))
+    if (fact->table && fact->table[warp].lanes)
       return false;
   }
   if (value->kind == RP_VALUE_PHI) {
@@ -154,25 +162,89 @@ static bool is_flat_in(const rp_evaluation *e, const rp_value *value, int warp) 
   return value->input_count > 0;
 }
 
-static void fill_table(evaluator *ev, const rp_value *value, const rp_operation *operation) {
-  ev->flat = 0;
-  for (int warp = 0; warp < ev->e.warps; warp++) {
-    uint64_t *table = ev->table + warp * RP_WARP_THREADS, differences = 0;
-    // A warp that does not come to the value's block never reads it.
-    bool is_read = rp_lanes_at(&ev->e, value->block, warp);
-    int lanes = !is_read ? 0 : is_flat_in(&ev->e, value, warp) ? 1 : RP_WARP_THREADS;
-    table[0] = 0;
-    uint32_t known = 0;
-    for (int lane = 0; lane < lanes; lane++) {
-      rp_number number = evaluate_for(&ev->e, value, operation, warp * RP_WARP_THREADS + lane);
-      table[lane] = number.is_known ? number.value : 0;
-      differences |= table[lane] ^ table[0];
-      known |= (uint32_t)number.is_known << lane;
+static bool same_row(const rp_row *a, const rp_row *b) {
+  if (a->first != b->first || a->known != b->known || !a->lanes != !b->lanes)
+    return false;
+  return a->lanes == b->lanes || !memcmp(a->lanes, b->lanes, RP_WARP_THREADS * sizeof *a->lanes);
+}
+
+// Whether the value is in this warp what it is in the other, judging by its inputs.
+static bool is_alike_in(const rp_evaluation *e, const rp_value *value, int warp, int other) {
+  for (int i = 0; i < value->input_count; i++) {
+    const rp_row *table = e->facts[value->inputs[i]].table;
+    if (table && !same_row(&table[warp], &table[other]))
+      return false;
+  }
+  if (value->kind == RP_VALUE_PHI) {
+    RP_EACH(from, e->graph->edges.previous, value->block) {
+      if (rp_lanes_between(e, from, value->block, warp) !=
+          rp_lanes_between(e, from, value->block, other))
+        return false;
     }
-    for (int lane = lanes; lane < RP_WARP_THREADS; lane++)
-      table[lane] = table[0];
-    ev->known[warp] = known = lanes == 1 ? -known : known;
-    ev->flat |= (uint32_t)(!known || (known == UINT32_MAX && !differences)) << warp;
+  }
+  return value->input_count > 0 || rp_operation_at(e->graph, value->operation)->tag >= RP_NTID_X;
+}
+
+static rp_row row_of(rp_number number) {
+  return number.is_known ? (rp_row){.first = number.value, .known = UINT32_MAX} : (rp_row){0};
+}
+
+// The two below fill in `lanes`, and return those that are known.
+static uint32_t compute_lanes(const rp_evaluation *e, const rp_value *value,
+                              const rp_operation *operation, int warp, uint64_t *lanes) {
+  rp_row operands[3] = {{0}};
+  for (int i = 0; i < value->input_count; i++) {
+    const rp_fact *fact = &e->facts[value->inputs[i]];
+    operands[i] = fact->table ? fact->table[warp] : row_of(fact->all);
+    if (!operands[i].known && rp_needs_all_operands(operation))
+      return 0;
+  }
+  return rp_compute_lanes(operation, operands, lanes);
+}
+
+static uint32_t evaluate_lanes(const rp_evaluation *e, const rp_value *value,
+                               const rp_operation *operation, int warp, uint64_t *lanes) {
+  if (operation && operation->opcode <= RP_LAST_ARITHMETIC)
+    return compute_lanes(e, value, operation, warp, lanes);
+  uint32_t known = 0;
+  for (int lane = 0; lane < RP_WARP_THREADS; lane++) {
+    rp_number number = evaluate_for(e, value, operation, warp * RP_WARP_THREADS + lane);
+    lanes[lane] = number.is_known ? number.value : 0;
+    known |= (uint32_t)number.is_known << lane;
+  }
+  return known;
+}
+
+static rp_row evaluate_row(evaluator *ev, const rp_value *value, const rp_operation *operation,
+                           int warp) {
+  if (is_flat_in(&ev->e, value, warp))
+    return row_of(evaluate_for(&ev->e, value, operation, warp * RP_WARP_THREADS));
+  uint64_t *lanes = ev->lanes[warp], differences = 0;
+  uint32_t known = evaluate_lanes(&ev->e, value, operation, warp, lanes);
+  if (!known)
+    return (rp_row){0};
+  for (int lane = 0; lane < RP_WARP_THREADS; lane++)
+    differences |= lanes[lane] ^ lanes[0];
+  return (rp_row){lanes[0], known == UINT32_MAX && !differences ? NULL : lanes, known};
+}
+
+static void fill_table(evaluator *ev, const rp_value *value, const rp_operation *operation) {
+  for (int warp = 0, last = -1; warp < ev->e.warps; warp++) {
+    // A warp that does not come to the value's block never reads it.
+    if (!rp_lanes_at(&ev->e, value->block, warp)) {
+      ev->table[warp] = (rp_row){0};
+      continue;
+    }
+    // Most values follow the lane alone, or the thread's place in its warpgroup.
+    int twin = warp - RP_POOLS;
+    if (last >= 0 && is_alike_in(&ev->e, value, warp, last))
+      ev->table[warp] = ev->table[last];
+    else if (twin >= 0 && rp_lanes_at(&ev->e, value->block, twin) &&
+             is_alike_in(&ev->e, value, warp, twin))
+      ev->table[warp] = ev->table[twin];
+    else
+      ev->table[warp] = evaluate_row(ev, value, operation, warp);
+    last = warp;
   }
   rp_spend(ev->arena, (int64_t)ev->e.warps * RP_WARP_THREADS * rp_max(1, value->input_count));
 }
@@ -183,33 +255,39 @@ static bool is_uniform(const evaluator *ev, int block, rp_number *common) {
   *common = UNKNOWN;
   for (int warp = 0; warp < ev->e.warps; warp++) {
     for (uint32_t lanes = rp_lanes_at(&ev->e, block, warp); lanes; lanes &= lanes - 1) {
-      int lane = __builtin_ctz(lanes);
-      rp_number number = {ev->table[warp * RP_WARP_THREADS + lane], ev->known[warp] >> lane & 1};
+      rp_number number = rp_number_in_row(&ev->table[warp], __builtin_ctz(lanes));
       if (!is_first && !same_number(number, *common))
         return false;
       *common = number;
       is_first = false;
-      if (ev->flat >> warp & 1)
+      if (!ev->table[warp].lanes)
         break;
     }
   }
   return true;
 }
 
+// Rows that are the same share their lanes, which therefore never change.
 static bool store_table(evaluator *ev, rp_fact *fact) {
-  size_t warps = (size_t)ev->e.warps, table_bytes = warps * RP_WARP_THREADS * sizeof(uint64_t);
-  if (!fact->table) {
-    rp_spend(ev->arena, (int64_t)table_bytes);
-    fact->table = rp_alloc(ev->arena, table_bytes, 1);
-    fact->known = RP_NEW(ev->arena, uint32_t, warps);
-  } else if (memcmp(fact->table, ev->table, table_bytes) == 0 &&
-             memcmp(fact->known, ev->known, warps * sizeof(uint32_t)) == 0) {
-    return false;
+  bool changed = !fact->table;
+  if (changed) {
+    rp_spend(ev->arena, ev->e.warps * (int64_t)sizeof(rp_row));
+    fact->table = RP_NEW(ev->arena, rp_row, ev->e.warps);
   }
-  fact->flat = ev->flat;
-  memcpy(fact->table, ev->table, table_bytes);
-  memcpy(fact->known, ev->known, warps * sizeof(uint32_t));
-  return true;
+  for (int warp = 0; warp < ev->e.warps; warp++) {
+    rp_row row = ev->table[warp];
+    if (same_row(&fact->table[warp], &row))
+      continue;
+    changed = true;
+    if (warp && same_row(&fact->table[warp - 1], &row)) {
+      row = fact->table[warp - 1];
+    } else if (row.lanes) {
+      rp_spend(ev->arena, sizeof *ev->lanes);
+      row.lanes = memcpy(rp_take(ev->arena, 1, sizeof *ev->lanes), row.lanes, sizeof *ev->lanes);
+    }
+    fact->table[warp] = row;
+  }
+  return changed;
 }
 
 // Returns whether the value's fact changed.
@@ -247,14 +325,14 @@ static bool update_value(evaluator *ev, int index) {
 
 // The lanes whose condition is known to rule out `way`.
 static uint32_t lanes_against(const rp_fact *condition, int way, int warp) {
-  if (!condition->table || condition->flat >> warp & 1) {
+  if (!condition->table || !condition->table[warp].lanes) {
     rp_number number = rp_number_in(condition, warp * RP_WARP_THREADS);
     return number.is_known && (int)(number.value & 1) != way ? UINT32_MAX : 0;
   }
   uint32_t lanes = 0;
   for (int lane = 0; lane < RP_WARP_THREADS; lane++)
-    lanes |= (uint32_t)((int)(condition->table[warp * RP_WARP_THREADS + lane] & 1) != way) << lane;
-  return lanes & condition->known[warp];
+    lanes |= (uint32_t)((int)(condition->table[warp].lanes[lane] & 1) != way) << lane;
+  return lanes & condition->table[warp].known;
 }
 
 static bool follow_edges(evaluator *ev, int block) {

@@ -10,12 +10,10 @@ typedef struct {
   int size[3]; // x is 0 if only the count is given: tid.x then runs over it, the rest is unknown
 } rp_shape;
 
-// One number for all threads, or a table with one for each.
+// One number for all threads, or a table with a row for each warp.
 typedef struct {
   rp_number all;
-  uint64_t *table;
-  uint32_t *known; // a lane mask for each warp
-  uint32_t flat;   // the warps whose lanes all hold one number, or are all unknown
+  rp_row *table;
 } rp_fact;
 
 typedef struct {
@@ -39,17 +37,20 @@ static inline uint32_t rp_lanes_at(const rp_evaluation *e, int block, int warp) 
 static inline uint32_t rp_lanes_leaving(const rp_evaluation *e, int block, int way, int warp) {
   return e->taken[((size_t)block * 2 + (size_t)way) * (size_t)e->warps + (size_t)warp];
 }
-uint32_t rp_lanes_between(const rp_evaluation *e, int from, int to, int warp);
+static inline uint32_t rp_lanes_between(const rp_evaluation *e, int from, int to, int warp) {
+  return rp_lanes_leaving(e, from, e->graph->blocks.at[from].next[1] == to, warp);
+}
 // The warps that may reach a block, as a mask.
 uint32_t rp_warps_at(const rp_evaluation *e, int block);
+// The warps whose lanes leave each of these blocks as the previous warp's do. Null is all blocks.
+uint32_t rp_find_followers(const rp_evaluation *e, const bool *blocks);
 // Whether a warp that runs `from` is sure to come to `to` before any site, unless it traps.
 bool rp_must_reach(const rp_evaluation *e, int from, int to, int warp);
 
 static inline rp_number rp_number_in(const rp_fact *fact, int thread) {
   if (!fact->table)
     return fact->all;
-  return (rp_number){fact->table[thread],
-                     fact->known[thread / RP_WARP_THREADS] >> thread % RP_WARP_THREADS & 1};
+  return rp_number_in_row(&fact->table[thread / RP_WARP_THREADS], thread % RP_WARP_THREADS);
 }
 // The number that all the given lanes of a warp hold, if there is one.
 rp_number rp_number_in_lanes(const rp_evaluation *e, int value, int warp, uint32_t lanes);

@@ -115,6 +115,14 @@ static int read_operand(builder *b, int operation, int index) {
                 (rp_value){.kind = RP_VALUE_CONSTANT, .constant = operand.constant});
 }
 
+// An unknown value needs them only to be matched with another, and only conditions are.
+static bool needs_inputs(const builder *b, const rp_operation *operation) {
+  if (operation->opcode <= RP_SPECIAL || operation->opcode == RP_LOAD_SHARED)
+    return true;
+  return operation->opcode < RP_LOAD_SHARED && operation->opcode != RP_OPAQUE &&
+         !b->values.tested_count;
+}
+
 static void resolve_inputs(builder *b) {
   const rp_graph *graph = b->values.graph;
   for (; b->resolved < b->values.all.count; b->resolved++) {
@@ -128,7 +136,7 @@ static void resolve_inputs(builder *b) {
         value.inputs[value.input_count++] =
             read_variable(b, value.variable, from, graph->blocks.at[from].end);
       }
-    } else if (operation && operation->opcode <= RP_LOAD_SHARED && operation->opcode != RP_OPAQUE) {
+    } else if (operation && needs_inputs(b, operation)) {
       value.inputs = RP_NEW(b->arena, int, operation->use_count);
       for (; value.input_count < operation->use_count; value.input_count++)
         value.inputs[value.input_count] = read_operand(b, value.operation, value.input_count);
@@ -151,6 +159,8 @@ static void read_operands_of(builder *b, rp_opcode opcode) {
 static void sort_into_blocks(builder *b) {
   const rp_graph *graph = b->values.graph;
   rp_edges by_operation = {0}, by_block = {0};
+  RP_EXPECT(b->arena, by_operation, b->values.all.count);
+  RP_EXPECT(b->arena, by_block, b->values.all.count);
   for (int v = 0; v < b->values.all.count; v++) {
     const rp_value *value = &b->values.all.at[v];
     if (value->kind == RP_VALUE_RESULT)
@@ -174,7 +184,7 @@ static void find_hidden_polls(builder *b) {
         operation && operation->opcode == RP_OPAQUE && graph->in_loop[b->values.all.at[v].block];
   }
   for (int block = 0; tests_opaque && block < graph->blocks.count; block++)
-    b->values.polls[block] |= graph->in_loop[block] && rp_find_operation(graph, block, RP_POLL);
+    b->values.polls[block] |= graph->in_loop[block] && rp_has_opcode(graph, block, RP_POLL);
 }
 
 rp_values rp_find_values(const rp_graph *graph) {
@@ -187,6 +197,7 @@ rp_values rp_find_values(const rp_graph *graph) {
                .arena = arena,
                .frontiers = rp_find_frontiers(arena, &graph->edges, &graph->dominators),
                .is_placed = RP_NEW(arena, bool, graph->code.sizes.count)};
+  RP_EXPECT(arena, b.values.all, graph->code.operations.count / 2);
   RP_PUSH(arena, b.values.all, {.kind = RP_VALUE_UNSET});
 
   for (int i = 0; i < graph->dominators.order.count; i++) {
@@ -203,6 +214,7 @@ rp_values rp_find_values(const rp_graph *graph) {
     b.values.reads_shared |= operation && operation->opcode == RP_LOAD_SHARED;
   }
   find_hidden_polls(&b);
+  b.values.tested_count = b.values.all.count;
 
   read_operands_of(&b, RP_BARRIER);
   read_operands_of(&b, RP_BARRIER_ARRIVE);

@@ -19,6 +19,7 @@ typedef struct {
 typedef struct {
   const rp_graph *graph;
   RP_VECTOR(rp_value) all;
+  int tested_count;   // the first so many are those that conditions depend on
   rp_lists in_block;  // phis first, then results in order
   int *condition;     // by block, or -1
   int (*operands)[2]; // by block: a barrier's id and count, a store's address and value; or -1

@@ -13,8 +13,7 @@ typedef struct {
   rp_arena *arena;
   rp_waits waits;
   uint32_t requesters;  // the warps that reach a site
-  bool *before_site;    // by block, the sites themselves included
-  uint32_t *after_site; // likewise, the warps that may have made a request
+  uint32_t *after_site; // by block, sites included: the warps that may have made a request
   bool *is_closed;      // a barrier that all its warps reach at this one place
 } finder;
 
@@ -112,10 +111,14 @@ static bool spins(const finder *f, int block) {
   return found;
 }
 
+static const rp_operation *tested_operation(const finder *f, int value) {
+  return value < f->e->values->tested_count ? rp_value_operation(f->e->values, value) : NULL;
+}
+
 // A plain load that a loop tests again and again at one address is a poll in all but name.
 static bool rereads(const finder *f, int block) {
   RP_EACH(value, f->e->values->in_block, block) {
-    const rp_operation *operation = rp_value_operation(f->e->values, value);
+    const rp_operation *operation = tested_operation(f, value);
     if (operation && (operation->opcode == RP_LOAD || operation->opcode == RP_LOAD_SHARED) &&
         !rp_key_of_operands(f->arena, f->e, value, __builtin_ctz(rp_warps_at(f->e, block))).varies)
       return spins(f, block);
@@ -129,7 +132,7 @@ static bool is_common(const finder *f, int block) {
   if (f->after_site[block] || f->requesters & ~rp_warps_at(f->e, block))
     return false;
   RP_EACH(value, f->e->values->in_block, block) {
-    const rp_operation *operation = rp_value_operation(f->e->values, value);
+    const rp_operation *operation = tested_operation(f, value);
     if (!operation || operation->opcode != RP_POLL)
       continue;
     rp_key first = rp_key_of_operands(f->arena, f->e, value, __builtin_ctz(f->requesters));
@@ -146,9 +149,9 @@ static void find_polls_and_calls(finder *f) {
   for (int b = 0; b < f->graph->blocks.count; b++) {
     if (!rp_warps_at(f->e, b))
       continue;
-    if (f->e->values->polls[b] || rp_find_operation(f->graph, b, RP_CALL) ||
-        rp_find_operation(f->graph, b, RP_EXTERN_CALL) ||
-        (f->before_site[b] && f->graph->in_loop[b] && rereads(f, b)))
+    if (f->e->values->polls[b] || rp_has_opcode(f->graph, b, RP_CALL) ||
+        rp_has_opcode(f->graph, b, RP_EXTERN_CALL) ||
+        (f->waits.before_site[b] && f->graph->in_loop[b] && rereads(f, b)))
       f->waits.is_wait[b] = !is_common(f, b);
   }
 }
@@ -161,11 +164,11 @@ static void classify_cluster_waits(finder *f) {
   for (int b = 0; b < count; b++) {
     is_wait[b] = rp_first_opcode(f->graph, b) == RP_CLUSTER_WAIT;
     between[b] = rp_first_opcode(f->graph, b) == RP_CLUSTER_ARRIVE;
-    arrives_late |= between[b] && f->after_site[b] && f->before_site[b];
+    arrives_late |= between[b] && f->after_site[b] && f->waits.before_site[b];
   }
   rp_flood(f->arena, count, f->graph->edges.next, between, is_wait);
   for (int b = 0; b < count; b++)
-    if (between[b] && f->before_site[b] &&
+    if (between[b] && f->waits.before_site[b] &&
         (f->graph->blocks.at[b].site >= 0 || f->waits.is_wait[b]))
       is_tight = false;
 
@@ -199,18 +202,17 @@ static void classify_closed_barriers(finder *f) {
 rp_waits rp_find_waits(const rp_evaluation *e) {
   const rp_graph *graph = e->graph;
   finder f = {.e = e, .graph = graph, .arena = graph->arena};
-  f.waits = (rp_waits){new_marks(&f), new_marks(&f)};
-  f.before_site = new_marks(&f);
+  f.waits = (rp_waits){new_marks(&f), new_marks(&f), new_marks(&f)};
   f.after_site = RP_NEW(f.arena, uint32_t, graph->blocks.count);
   f.is_closed = new_marks(&f);
   for (int site = 0; site < graph->site_blocks.count; site++) {
     int block = graph->site_blocks.at[site];
-    f.before_site[block] = true;
+    f.waits.before_site[block] = true;
     f.requesters |= f.after_site[block] = rp_warps_at(e, block);
   }
   if (!f.requesters)
     return f.waits;
-  rp_flood(f.arena, graph->blocks.count, graph->edges.previous, f.before_site, NULL);
+  rp_flood(f.arena, graph->blocks.count, graph->edges.previous, f.waits.before_site, NULL);
   spread(&f, f.after_site, NULL, NULL);
 
   classify_barriers(&f);

@@ -194,11 +194,22 @@ static void read_block(rp_reader *r, LLVMBasicBlockRef block, rp_place fallback)
     place = fallback;
   set_origin(r, LLVMBasicBlockAsValue(block), place, true);
   rp_emit_control(r->code, RP_LABEL, label_of(r, block));
+  rp_origin *spare = NULL;
   for (LLVMValueRef i = LLVMGetFirstInstruction(block); i && !r->error;
        i = LLVMGetNextInstruction(i)) {
     place = rp_place_of(r->module, i, place);
-    set_origin(r, i, place, true)->meets_warp = meets_warp(i);
+    // Most instructions of a GEMM only rename values, and leave their origin for the next.
+    int count = r->code->operations.count;
+    spare = spare ? spare : RP_NEW(r->arena, rp_origin, 1);
+    *spare = (rp_origin){.place = place,
+                         .handle = i,
+                         .function = r->index,
+                         .is_anchor = true,
+                         .meets_warp = meets_warp(i)};
+    r->code->origin = spare;
     read_instruction(r, i);
+    if (r->code->operations.count > count)
+      spare = NULL;
   }
 }
 
@@ -214,6 +225,9 @@ const char *rp_read_ir_body(const rp_module *model, int function, rp_code *code)
                  .data = LLVMCreateTargetData(*layout ? layout : NVPTX_LAYOUT)};
   rp_place place = model->functions.at[function].place;
   set_origin(&r, r.function, place, false);
+  int size = model->functions.at[function].size;
+  RP_EXPECT(r.arena, r.values, size);
+  rp_map_expect(r.arena, &r.value_index, (size_t)size);
   rp_read_parameters(&r);
   blocks order = label_blocks(&r);
   for (int i = order.count - 1; i >= 0 && !r.error; i--)

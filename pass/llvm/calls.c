@@ -55,13 +55,17 @@ static LLVMTypeRef output_type(LLVMValueRef call, int index) {
 static void read_asm(rp_reader *r, LLVMValueRef call, LLVMValueRef assembly) {
   size_t size;
   const char *constraints = LLVMGetInlineAsmConstraintString(assembly, &size);
-  rp_operands operands = {0}, outputs = {0}, results = {0};
+  rp_operands operands = r->asm_operands, outputs = r->asm_outputs, results = {0};
+  RP_EXPECT(r->arena, results, rp_layout_of(r, LLVMTypeOf(call))->scalars.count);
   unsigned argument = 0;
   bool writes_memory = false;
-  for (const char *c = rp_copy(r->arena, constraints, size); *c; c += *c == ',') {
+  for (const char *c = constraints; c < constraints + size; c++) {
     if (c[0] == '=' && c[1] != '*') {
       LLVMTypeRef type = register_type(r, output_type(call, outputs.count));
-      rp_operand output = first_of(r, rp_new_variables(r, rp_layout_of(r, type)));
+      const rp_layout *layout = rp_layout_of(r, type);
+      rp_operand output = rp_variable(
+          layout->scalars.count ? rp_new_variable(r->code, layout->scalars.at[0].registers)
+                                : r->undefined);
       RP_PUSH(r->arena, outputs, output);
       RP_PUSH(r->arena, operands, output);
     } else if (*c != '~' && argument < LLVMGetNumArgOperands(call)) {
@@ -76,10 +80,11 @@ static void read_asm(rp_reader *r, LLVMValueRef call, LLVMValueRef assembly) {
       writes_memory |= *c == '=';
       RP_PUSH(r->arena, operands, input);
     }
-    c += strcspn(c, ",");
+    while (c < constraints + size && *c != ',')
+      c++;
   }
   const char *text = LLVMGetInlineAsmAsmString(assembly, &size);
-  rp_read_statements(r, rp_copy(r->arena, text, size), size, operands);
+  rp_read_statements(r, text, size, operands);
   rp_leave_anchor(r);
   if (writes_memory)
     rp_clobber_through(r, call, (int)argument);
@@ -95,6 +100,8 @@ static void read_asm(rp_reader *r, LLVMValueRef call, LLVMValueRef assembly) {
       RP_PUSH(r->arena, results, scalars.at[s]);
   }
   rp_bind(r, call, results);
+  r->asm_operands = (rp_operands){operands.at, 0, operands.capacity};
+  r->asm_outputs = (rp_operands){outputs.at, 0, outputs.capacity};
 }
 
 static void read_device_call(rp_reader *r, LLVMValueRef call, LLVMValueRef callee, int index) {

@@ -118,9 +118,11 @@ static void add_function(scanner *s, LLVMValueRef value) {
     function.place =
         (rp_place){file_of(module, subprogram), (int)LLVMDISubprogramGetLine(subprogram), 0};
   for (LLVMBasicBlockRef b = LLVMGetFirstBasicBlock(value); b; b = LLVMGetNextBasicBlock(b))
-    for (LLVMValueRef i = LLVMGetFirstInstruction(b); i; i = LLVMGetNextInstruction(i))
+    for (LLVMValueRef i = LLVMGetFirstInstruction(b); i; i = LLVMGetNextInstruction(i)) {
+      function.size++;
       if (LLVMIsACallInst(i))
         scan_call(s, i, &function);
+    }
   rp_map_set(arena, &module->function_index, rp_key(value), module->functions.count);
   RP_PUSH(arena, module->functions, value);
   RP_PUSH(arena, module->model.functions, function);

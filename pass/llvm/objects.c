@@ -162,8 +162,9 @@ static void read_kernel_parameter(rp_reader *r, unsigned index) {
     return;
   }
   bind_leaf(r, parameter, RP_SPECIAL, RP_VARYING);
-  const rp_layout *layout = rp_passed_layout(r, r->function, index);
-  if (layout && can_promote(r, parameter)) {
+  const rp_layout *layout =
+      can_promote(r, parameter) ? rp_passed_layout(r, r->function, index) : NULL;
+  if (layout) {
     rp_operands slots = rp_new_variables(r, layout);
     rp_emit_lists(r, RP_PURE, slots, (rp_operands){0})->tag = rp_key(parameter);
     add_object(r, parameter, layout, slots);

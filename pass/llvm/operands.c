@@ -86,7 +86,7 @@ void rp_bind(rp_reader *r, LLVMValueRef value, rp_operands operands) {
 
 rp_operands rp_new_variables(rp_reader *r, const rp_layout *layout) {
   int count = layout->scalars.count;
-  rp_operands operands = {RP_NEW(r->arena, rp_operand, count), count, count};
+  rp_operands operands = {rp_take(r->arena, (size_t)count, sizeof(rp_operand)), count, count};
   for (int i = 0; i < count; i++)
     operands.at[i] = rp_variable(rp_new_variable(r->code, layout->scalars.at[i].registers));
   return operands;
@@ -199,6 +199,8 @@ static rp_operand gather_bits(rp_reader *r, rp_operands pieces, int width, int f
 }
 
 rp_operands rp_regroup(rp_reader *r, rp_operands operands, LLVMTypeRef from, LLVMTypeRef to) {
+  if (from == to)
+    return operands;
   const rp_layout *before = rp_layout_of(r, from), *after = rp_layout_of(r, to);
   if (before->scalars.count == after->scalars.count && before->is_lumped == after->is_lumped)
     return operands;

@@ -50,7 +50,8 @@ typedef struct {
   RP_VECTOR(const rp_layout *) layouts;
   RP_VECTOR(rp_operands) values;
   RP_VECTOR(rp_object) objects;
-  int undefined; // a variable that is never set
+  rp_operands asm_operands, asm_outputs; // empty, but with the room that the last asm had
+  int undefined;                         // a variable that is never set
   const char *error;
 } rp_reader;
 

@@ -2,6 +2,8 @@
 // one.
 #include "outcome/log.h"
 
+#include "core/map.h"
+
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>

@@ -3,6 +3,7 @@
 // a doubt, the kernel is assembled alone.
 #include "outcome/outcome.h"
 
+#include "core/map.h"
 #include "outcome/cubin.h"
 #include "outcome/log.h"
 #include "outcome/sass.h"

@@ -68,7 +68,7 @@ static rp_origin *leave_anchor(rp_reader *r, rp_origin *origin) {
 static int find_in_scopes(const rp_reader *r, const rp_map *map, int scope, const rp_token *name) {
   uint64_t hash = rp_token_hash(name);
   int found = -1;
-  for (; scope >= 0 && found < 0; scope = r->parents.at[scope])
+  for (; scope >= 0 && found < 0; scope = r->scopes.at[scope].parent)
     found = rp_map_get(map, rp_scoped(scope, hash));
   return found;
 }
@@ -240,15 +240,16 @@ static void read_directive(rp_reader *r) {
 static void open_scope(rp_reader *r) {
   if (++r->depth > RP_MAX_NESTING)
     rp_ptx_fail(&r->p, r->p.previous_line, "blocks are nested more than %d deep", RP_MAX_NESTING);
-  RP_PUSH(r->p.arena, r->parents, r->scope);
-  r->scope = r->parents.count - 1;
+  RP_PUSH(r->p.arena, r->scopes, {.parent = r->scope});
+  r->scope = r->scopes.count - 1;
 }
 
 // One asm may open a block for another to close, so asm need not balance.
 static void close_scope(rp_reader *r) {
   if (r->depth) {
     r->depth--;
-    r->scope = r->parents.at[r->scope];
+    r->scopes.at[r->scope].is_closed = true;
+    r->scope = r->scopes.at[r->scope].parent;
   }
 }
 
@@ -279,7 +280,7 @@ static void read_statements(rp_reader *r) {
 
 static void start(rp_reader *r) {
   r->result = -1;
-  RP_PUSH(r->p.arena, r->parents, -1);
+  RP_PUSH(r->p.arena, r->scopes, {.parent = -1});
   rp_ptx_advance(&r->p);
 }
 
@@ -322,6 +323,16 @@ const char *rp_read_asm(rp_code *code, const rp_asm *call) {
                        .lexer = rp_ptx_lexer(call->size ? call->text : "", call->size, true)},
                  .code = code,
                  .base = outer ? *outer : (rp_origin){.handle = NULL}};
+  // Room for the lists of most statements, which would else be left in the arena for each asm.
+  enum { FEW = 12, MANY = 160 };
+  rp_token modifiers[FEW];
+  rp_argument arguments[FEW];
+  rp_operand values[MANY];
+  int defs[MANY];
+  r.now = (rp_instruction){.modifiers = {modifiers, 0, FEW},
+                           .arguments = {arguments, 0, FEW},
+                           .values = {values, 0, MANY},
+                           .defs = {defs, 0, MANY}};
   int first = code->operations.count;
   start(&r);
   read_statements(&r);

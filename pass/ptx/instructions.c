@@ -325,10 +325,10 @@ static const instruction INSTRUCTIONS[] = {
 static int compare_names(const void *key, const void *entry) {
   const rp_token *opcode = key;
   const char *name = ((const instruction *)entry)->name;
-  if (opcode->text[0] != name[0])
-    return opcode->text[0] - name[0];
-  int order = strncmp(opcode->text, name, opcode->size);
-  return order ? order : -(name[opcode->size] != '\0');
+  for (size_t i = 0; i < opcode->size; i++)
+    if (opcode->text[i] != name[i] || !name[i])
+      return name[i] ? opcode->text[i] - name[i] : 1;
+  return -(name[opcode->size] != '\0');
 }
 
 void rp_ptx_emit_instruction(rp_reader *r) {

@@ -14,7 +14,9 @@ static bool is_letter(int c) {
 }
 
 static bool is_plain_character(int c) {
-  return is_letter(c) || rp_is_digit(c) || c == '_';
+  __extension__ static const bool PLAIN[256] = {
+      ['0' ... '9'] = true, ['A' ... 'Z'] = true, ['a' ... 'z'] = true, ['_'] = true};
+  return PLAIN[(unsigned char)c];
 }
 
 static bool is_word_character(int c) {
@@ -39,29 +41,24 @@ static void skip_line(rp_lexer *lexer) {
   lexer->next = end ? (size_t)(end - lexer->text) : lexer->size;
 }
 
-static void skip_space(rp_lexer *lexer) {
+// Returns the character that it stops at.
+static inline int skip_space(rp_lexer *lexer) {
   for (;;) {
     int c = peek(lexer, lexer->next);
-    if (rp_is_blank(c))
-      lexer->next++;
-    else if (c == '\n')
+    if (c > '#')
+      return c;
+    if (c == '\n')
       pass_newline(lexer);
+    else if (rp_is_blank(c))
+      lexer->next++;
     else if (c == '#') // a line marker left by the C preprocessor
       skip_line(lexer);
     else
-      return;
+      return c;
   }
 }
 
-// Stays put, and returns false, unless a whole comment starts here.
-static bool skip_comment(rp_lexer *lexer) {
-  if (peek(lexer, lexer->next) != '/')
-    return false;
-  int second = peek(lexer, lexer->next + 1);
-  if (second == '/')
-    skip_line(lexer);
-  if (second != '*')
-    return second == '/';
+static bool skip_block_comment(rp_lexer *lexer) {
   rp_lexer inside = *lexer;
   for (inside.next += 2; inside.next < inside.size;) {
     if (inside.text[inside.next] == '\n') {
@@ -75,6 +72,14 @@ static bool skip_comment(rp_lexer *lexer) {
     }
   }
   return false;
+}
+
+// Stays put, and returns false, unless a whole comment starts here.
+static inline bool skip_comment(rp_lexer *lexer) {
+  int second = peek(lexer, lexer->next) == '/' ? peek(lexer, lexer->next + 1) : 0;
+  if (second == '/')
+    skip_line(lexer);
+  return second == '/' || (second == '*' && skip_block_comment(lexer));
 }
 
 bool rp_ptx_next_comment(rp_lexer *lexer, const char **text, size_t *size) {
@@ -131,25 +136,24 @@ static size_t colons_here(const rp_lexer *lexer) {
   return rp_is_digit(after) && rp_is_digit(peek(lexer, lexer->next - 1));
 }
 
-static void lex_word(rp_lexer *lexer, rp_token *token, int kind) {
+// The length of the `$`, escape or colons with which a word goes on here; 0 if it ends.
+static size_t joint_here(const rp_lexer *lexer, rp_token *token) {
+  if (peek(lexer, lexer->next) == ':')
+    return token->kind == RP_TOKEN_DIRECTIVE ? colons_here(lexer) : 0;
+  int operand;
+  size_t escape = escape_here(lexer, &operand);
+  token->is_spliced |= escape > 0;
+  return escape ? escape : 1;
+}
+
+static inline void lex_word(rp_lexer *lexer, rp_token *token, int kind) {
   token->kind = kind;
-  for (;;) {
+  for (size_t joint = 1; joint; lexer->next += joint) {
     size_t at = lexer->next; // in a register, for the loop that sees most of a file
-    while (is_plain_character(peek(lexer, at)))
+    while (at < lexer->size && is_plain_character(lexer->text[at]))
       at++;
     lexer->next = at;
-    int c = peek(lexer, at), operand;
-    size_t escape = c == '$' ? escape_here(lexer, &operand) : 0;
-    if (escape) {
-      token->is_spliced = true;
-      lexer->next += escape;
-    } else if (c == '$') {
-      lexer->next++;
-    } else if (c == ':' && kind == RP_TOKEN_DIRECTIVE && colons_here(lexer)) {
-      lexer->next += colons_here(lexer);
-    } else {
-      return;
-    }
+    joint = peek(lexer, at) == '$' || peek(lexer, at) == ':' ? joint_here(lexer, token) : 0;
   }
 }
 
@@ -247,14 +251,17 @@ static const char *lex_token(rp_lexer *lexer, rp_token *token) {
   return NULL;
 }
 
-void rp_ptx_lex(rp_lexer *lexer, rp_token *token) {
-  do
-    skip_space(lexer);
-  while (skip_comment(lexer));
-  *token = (rp_token){.line = lexer->line,
-                      .column = (int)(lexer->next - lexer->line_start) + 1,
-                      .text = lexer->text + lexer->next,
-                      .begin = lexer->next};
+static rp_token token_at(const rp_lexer *lexer, size_t at) {
+  return (rp_token){.line = lexer->line,
+                    .column = (int)(at - lexer->line_start) + 1,
+                    .text = lexer->text + at,
+                    .begin = at};
+}
+
+__attribute__((noinline)) static void lex_any(rp_lexer *restrict lexer, rp_token *restrict token) {
+  while (skip_space(lexer) == '/' && skip_comment(lexer))
+    continue;
+  *token = token_at(lexer, lexer->next);
   const char *error = lex_token(lexer, token);
   token->end = lexer->next;
   token->size = (size_t)(lexer->text + lexer->next - token->text);
@@ -263,6 +270,37 @@ void rp_ptx_lex(rp_lexer *lexer, rp_token *token) {
     token->text = error;
     token->size = strlen(error);
     lexer->next = lexer->size;
+  }
+}
+
+// Returns false, and stays put, unless a word of plain characters follows the one at hand.
+static inline bool lex_plain(rp_lexer *restrict lexer, rp_token *restrict token, int kind) {
+  size_t begin = lexer->next, end = begin + 1, dot = kind == RP_TOKEN_DIRECTIVE;
+  while (end < lexer->size && is_plain_character(lexer->text[end]))
+    end++;
+  if (end == begin + 1 || peek(lexer, end) == '$' || peek(lexer, end) == ':')
+    return false;
+  *token = token_at(lexer, begin);
+  token->kind = kind;
+  token->text += dot;
+  token->size = end - begin - dot;
+  token->end = lexer->next = end;
+  return true;
+}
+
+// A few kinds of token make up most of a file, and have a short way of their own.
+void rp_ptx_lex(rp_lexer *restrict lexer, rp_token *restrict token) {
+  int c;
+  while ((c = peek(lexer, lexer->next)) == ' ' || c == '\t')
+    lexer->next++;
+  if (c == ',' || c == ';') {
+    *token = token_at(lexer, lexer->next);
+    token->kind = c;
+    token->size = 1;
+    token->end = ++lexer->next;
+  } else if (c == '.' ? !lex_plain(lexer, token, RP_TOKEN_DIRECTIVE)
+                      : c != '%' || !lex_plain(lexer, token, RP_TOKEN_WORD)) {
+    lex_any(lexer, token);
   }
 }
 

@@ -2,7 +2,7 @@
 #ifndef RP_PTX_LEXER_H
 #define RP_PTX_LEXER_H
 
-#include "core/arena.h"
+#include "core/map.h"
 
 #include <string.h>
 
@@ -55,7 +55,13 @@ bool rp_ptx_next_comment(rp_lexer *lexer, const char **text, size_t *size);
 size_t rp_ptx_escape(const char *text, size_t size, int *operand);
 
 static inline bool rp_spells(const rp_token *token, const char *text) {
-  return token->size == strlen(text) && memcmp(token->text, text, strlen(text)) == 0;
+  if (__builtin_constant_p(strlen(text)))
+    return token->size == strlen(text) && memcmp(token->text, text, strlen(text)) == 0;
+  // Most rows of a table differ in the first letter, and are not worth two calls.
+  size_t same = 0;
+  while (text[same] && same < token->size && token->text[same] == text[same])
+    same++;
+  return same == token->size && !text[same];
 }
 static inline bool rp_begins(const rp_token *token, const char *text) {
   return token->size >= strlen(text) && memcmp(token->text, text, strlen(text)) == 0;

@@ -233,6 +233,7 @@ static void scan_function(scanner *s, size_t gap) {
   function.name = rp_copy(p->arena, name.text, name.size);
   function.place = (rp_place){p->file, name.line, name.column};
   function.site_count = glance.site_count;
+  function.size = (p->token.line - name.line) / 2; // comments and blank lines make up the rest
   function.makes_calls = glance.makes_calls;
   function.options = find_options(s, gap);
   entry.index = s->out->module.functions.count;

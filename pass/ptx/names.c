@@ -1,13 +1,24 @@
-// Names are looked up from the innermost scope outwards, then in the module. A register of a range
-// such as %r<9000> gets its variable when it is first mentioned.
+// A name means its innermost binding in an open scope, else what the module declares. A register of
+// a range such as %r<9000> gets its variable when it is first mentioned.
 #include "ptx/reader.h"
 
 // Addresses from rp_shared_address must fit in 32 bits.
 enum { MAX_SHARED_VARIABLES = 4000 };
+enum { PAGE_MEMBERS = 32 };
 
-static void add_name(rp_reader *r, uint64_t key, rp_name name) {
-  rp_map_set(r->p.arena, &r->name_of_key, key, r->names.count);
-  RP_PUSH(r->p.arena, r->names, name);
+static inline int find_binding(const rp_reader *r, uint64_t hash) {
+  int index = rp_map_get(&r->binding_of_hash, hash);
+  while (index >= 0 && r->scopes.at[r->bindings.at[index].scope].is_closed)
+    index = r->bindings.at[index].hidden;
+  return index;
+}
+
+static void bind(rp_reader *r, int scope, uint64_t hash, rp_name name) {
+  int hidden = find_binding(r, hash);
+  if (hidden >= 0 && r->bindings.at[hidden].scope == scope)
+    hidden = r->bindings.at[hidden].hidden;
+  rp_map_set(r->p.arena, &r->binding_of_hash, hash, r->bindings.count);
+  RP_PUSH(r->p.arena, r->bindings, {name, scope, hidden});
 }
 
 static void give_variables(rp_reader *r, rp_name *name) {
@@ -20,19 +31,16 @@ static void give_variables(rp_reader *r, rp_name *name) {
   }
 }
 
-static uint64_t range_key(int scope, const char *prefix, size_t size) {
-  return rp_scoped(scope, ~rp_hash(prefix, size));
+static uint64_t range_hash(const char *prefix, size_t size) {
+  return ~rp_hash(prefix, size);
 }
 
 int rp_ptx_declare(rp_reader *r, rp_name_kind kind, const rp_declaration *declaration) {
   const rp_token *word = &declaration->name;
   rp_name name = rp_ptx_name(kind, declaration);
-  if (name.range) {
-    add_name(r, range_key(r->scope, word->text, word->size), name);
-  } else {
+  if (!name.range)
     give_variables(r, &name);
-    add_name(r, rp_scoped(r->scope, rp_token_hash(word)), name);
-  }
+  bind(r, r->scope, name.range ? range_hash(word->text, word->size) : rp_token_hash(word), name);
   return name.index;
 }
 
@@ -54,7 +62,7 @@ bool rp_ptx_read_declaration(rp_reader *r) {
       rp_ptx_declarator(&r->p, &declaration);
       rp_ptx_declare(r, SPACES[i].kind, &declaration);
       if (is_extern && SPACES[i].kind == RP_NAME_SHARED)
-        r->names.at[r->names.count - 1].identity = RP_DYNAMIC_SHARED;
+        r->bindings.at[r->bindings.count - 1].name.identity = RP_DYNAMIC_SHARED;
     } while (rp_accept(&r->p, ','));
     rp_ptx_expect(&r->p, ';');
     return true;
@@ -63,38 +71,46 @@ bool rp_ptx_read_declaration(rp_reader *r) {
 }
 
 // As in ptxas, all the trailing digits are the number, and %r01 is %r1.
-static bool find_in_range(rp_reader *r, int scope, const rp_token *word, rp_name *name) {
+static int find_range(const rp_reader *r, const rp_token *word, uint64_t *number) {
   size_t size = word->size;
-  uint64_t number = 0;
   for (uint64_t weight = 1; size && rp_is_digit(word->text[size - 1]); weight *= 10)
-    number += (uint64_t)(word->text[--size] - '0') * weight;
-  uint64_t key = range_key(scope, word->text, size);
-  int range = size < word->size ? rp_map_get(&r->name_of_key, key) : -1;
-  if (range < 0 || number >= r->names.at[range].range)
-    return false;
-  int index = rp_map_get(&r->name_of_key, rp_mix(key, number));
-  *name = r->names.at[index < 0 ? range : index];
-  if (index < 0) {
-    name->identity = rp_mix(name->identity, number);
-    give_variables(r, name);
-    add_name(r, rp_mix(key, number), *name);
+    *number += (uint64_t)(word->text[--size] - '0') * weight;
+  int range = size < word->size ? find_binding(r, range_hash(word->text, size)) : -1;
+  while (range >= 0 && *number >= r->bindings.at[range].name.range)
+    range = r->bindings.at[range].hidden;
+  return range;
+}
+
+static void find_member(rp_reader *r, int range, uint64_t number, rp_name *name) {
+  uint64_t key = rp_mix((uint64_t)range, number / PAGE_MEMBERS);
+  int page = rp_map_get(&r->page_of_key, key);
+  if (page < 0) {
+    rp_map_set(r->p.arena, &r->page_of_key, key, page = r->members.count);
+    for (int i = 0; i < PAGE_MEMBERS; i++)
+      RP_PUSH(r->p.arena, r->members, 0);
   }
-  return true;
+  int *variable = &r->members.at[page + (int)(number % PAGE_MEMBERS)];
+  *name = r->bindings.at[range].name;
+  if (name->kind != RP_NAME_REGISTER)
+    name->identity = rp_mix(name->identity, number);
+  name->index = *variable - 1;
+  if (!*variable) {
+    give_variables(r, name);
+    *variable = name->index + 1;
+  }
 }
 
 bool rp_ptx_find_name(rp_reader *r, const rp_token *word, rp_name *name) {
-  uint64_t hash = rp_token_hash(word);
-  for (int scope = r->scope; scope >= 0; scope = r->parents.at[scope]) {
-    int index = rp_map_get(&r->name_of_key, rp_scoped(scope, hash));
-    if (index >= 0)
-      *name = r->names.at[index];
-    if (index >= 0 || find_in_range(r, scope, word, name))
-      return true;
-  }
-  int index = r->module ? rp_map_get(&r->module->name_of_hash, hash) : -1;
-  if (index >= 0)
+  uint64_t hash = rp_token_hash(word), number = 0;
+  int index = find_binding(r, hash), range = find_range(r, word, &number);
+  // Of two open scopes, the later is the inner.
+  if (range >= 0 && (index < 0 || r->bindings.at[range].scope > r->bindings.at[index].scope))
+    find_member(r, range, number, name);
+  else if (index >= 0)
+    *name = r->bindings.at[index].name;
+  else if (r->module && (index = rp_map_get(&r->module->name_of_hash, hash)) >= 0)
     *name = r->module->names.at[index];
-  return index >= 0;
+  return index >= 0 || range >= 0;
 }
 
 static rp_operand varying(rp_reader *r) {
@@ -176,7 +192,7 @@ static rp_operand add_undeclared(rp_reader *r, const rp_token *word) {
   else if (rp_begins(word, "%rd") || rp_begins(word, "%fd"))
     name.type = RP_U64;
   give_variables(r, &name);
-  add_name(r, rp_scoped(0, rp_token_hash(word)), name);
+  bind(r, 0, rp_token_hash(word), name);
   RP_PUSH(r->p.arena, r->undeclared, name.index);
   return rp_variable(name.index);
 }

@@ -152,8 +152,6 @@ static const binary_operator *find_operator(int token) {
       {RP_PAIR('&', '&'), 2, RP_OR, .negates = true, .is_logical = true},
       {RP_PAIR('|', '|'), 1, RP_AND, .negates = true, .is_logical = true},
   };
-  if (token == ',' || token == ';')
-    return NULL;
   for (int i = 0; i < RP_COUNT_OF(OPERATORS); i++)
     if (OPERATORS[i].token == token)
       return &OPERATORS[i];
@@ -172,10 +170,14 @@ static term apply(rp_reader *r, const binary_operator *how, term left, term righ
   return (term){how->negates ? is_zero(r, value) : value, is_unsigned && !tests};
 }
 
+static bool ends_operand(const rp_reader *r) {
+  int next = r->p.token.kind;
+  return next == ',' || next == ';' || next == '}' || next == ']';
+}
+
 static term read_operators(rp_reader *r, term left, int precedence, int depth) {
   for (;;) {
-    int next = r->p.token.kind;
-    const binary_operator *found = next == ',' || next == ';' ? NULL : find_operator(next);
+    const binary_operator *found = ends_operand(r) ? NULL : find_operator(r->p.token.kind);
     // After a register, a bar brings in a second result.
     if (!found || found->precedence < precedence ||
         (found->token == '|' && left.value.variable >= 0))
@@ -187,7 +189,7 @@ static term read_operators(rp_reader *r, term left, int precedence, int depth) {
 }
 
 // `first` is the expression's first term.
-static term finish_expression(rp_reader *r, term first, int depth) {
+static term read_rest(rp_reader *r, term first, int depth) {
   term test = read_operators(r, first, 0, depth);
   if (!rp_accept(&r->p, '?'))
     return test;
@@ -202,15 +204,21 @@ static term finish_expression(rp_reader *r, term first, int depth) {
       false};
 }
 
+static inline term finish_expression(rp_reader *r, term first, int depth) {
+  return ends_operand(r) ? first : read_rest(r, first, depth);
+}
+
 static term read_expression(rp_reader *r, int depth) {
   return finish_expression(r, read_term(r, depth), depth);
 }
 
 rp_operand rp_ptx_expression(rp_reader *r) {
-  return read_expression(r, 0).value;
+  return r->p.token.kind == RP_TOKEN_WORD
+             ? finish_expression(r, (term){read_leaf(r), false}, 0).value
+             : read_expression(r, 0).value;
 }
 
-static void add_value(rp_reader *r, rp_operand value) {
+static inline void add_value(rp_reader *r, rp_operand value) {
   RP_PUSH(r->p.arena, r->now.values, value);
 }
 
@@ -267,7 +275,8 @@ static void read_address(rp_reader *r, rp_argument *argument) {
 // An operand that begins with a name: it may be a whole vector, or an element of an array.
 static void read_named(rp_reader *r, rp_argument *argument) {
   rp_parser *p = &r->p;
-  rp_token word = rp_ptx_word(p);
+  rp_token word = p->token;
+  rp_ptx_advance(p);
   rp_name *name = &argument->name;
   int lane = rp_ptx_read_lane(p);
   bool is_declared = rp_ptx_find_name(r, &word, name);

@@ -66,11 +66,8 @@ static void splice(rp_parser *p, rp_token *token) {
   token->size = text.size;
 }
 
-void rp_ptx_advance(rp_parser *p) {
+void rp_ptx_settle_token(rp_parser *p) {
   rp_token *token = &p->token;
-  p->previous_end = token->end;
-  p->previous_line = token->line;
-  rp_ptx_lex(&p->lexer, token);
   if (token->kind == RP_TOKEN_ERROR) {
     rp_ptx_fail(p, token->line, "%s", token->text);
   } else if (token->is_spliced) {

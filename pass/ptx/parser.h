@@ -35,7 +35,8 @@ typedef struct {
   uint64_t file, line, column;
 } rp_location;
 
-void rp_ptx_advance(rp_parser *p);
+// Reports a token that is an error, and puts the operands of inline asm into one that names them.
+void rp_ptx_settle_token(rp_parser *p);
 void rp_ptx_fail(rp_parser *p, int line, const char *format, ...) RP_PRINTF(3);
 // Fails with "expected `what`, found ...".
 void rp_ptx_expected(rp_parser *p, const char *what);
@@ -59,6 +60,13 @@ int rp_ptx_lanes(const rp_token *directive);
 rp_declaration rp_ptx_attributes(rp_parser *p);
 void rp_ptx_declarator(rp_parser *p, rp_declaration *declaration);
 
+static inline void rp_ptx_advance(rp_parser *p) {
+  p->previous_end = p->token.end;
+  p->previous_line = p->token.line;
+  rp_ptx_lex(&p->lexer, &p->token);
+  if (p->token.kind == RP_TOKEN_ERROR || p->call)
+    rp_ptx_settle_token(p);
+}
 static inline bool rp_accept(rp_parser *p, int kind) {
   if (p->token.kind != kind)
     return false;

@@ -2,7 +2,7 @@
 #ifndef RP_PTX_PATCH_H
 #define RP_PTX_PATCH_H
 
-#include "core/arena.h"
+#include "core/map.h"
 
 typedef struct {
   size_t begin, end;

@@ -42,6 +42,17 @@ typedef struct {
 typedef RP_VECTOR(rp_label_use) rp_label_uses;
 
 typedef struct {
+  int parent;
+  bool is_closed;
+} rp_scope;
+
+typedef struct {
+  rp_name name;
+  int scope;
+  int hidden; // the binding that its spelling had before, or -1
+} rp_binding;
+
+typedef struct {
   rp_parser p;
   rp_code *code;
   const rp_ptx_module *module; // null in inline asm
@@ -49,10 +60,13 @@ typedef struct {
   rp_instruction now;
 
   int scope, depth; // scope 0 is the outermost
-  rp_ints parents;  // by scope
-  RP_VECTOR(rp_name) names;
-  rp_map name_of_key, label_of_key, table_of_key; // keyed by scope and spelling
-  rp_ints undeclared;                             // variables
+  RP_VECTOR(rp_scope) scopes;
+  RP_VECTOR(rp_binding) bindings;
+  rp_map binding_of_hash; // the latest one with that spelling
+  rp_ints members;        // the variables of ranges, plus 1, in pages
+  rp_map page_of_key;
+  rp_map label_of_key, table_of_key; // keyed by scope and spelling
+  rp_ints undeclared;                // variables
   rp_label_uses label_uses;
   RP_VECTOR(rp_label_uses) tables; // of .branchtargets
   int result;                      // the variable that a device function returns, or -1

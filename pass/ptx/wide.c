@@ -10,9 +10,11 @@ enum { WGMMA_OVERHEAD = 26, WGMMA_SPARSE_OVERHEAD = 1 };
 // `shape` is the modifier that, with the opcode, tells the user which instruction is meant.
 static rp_wide *new_wide(rp_reader *r, const char *family, int shape, int shape_count) {
   rp_text name = {.arena = r->p.arena};
-  rp_append(&name, "%s", family);
-  for (int i = shape; i >= 0 && i < rp_min(shape + shape_count, r->now.modifiers.count); i++)
-    rp_append(&name, ".%.*s", (int)r->now.modifiers.at[i].size, r->now.modifiers.at[i].text);
+  rp_append_bytes(&name, family, strlen(family));
+  for (int i = shape; i >= 0 && i < rp_min(shape + shape_count, r->now.modifiers.count); i++) {
+    rp_append_bytes(&name, ".", 1);
+    rp_append_bytes(&name, r->now.modifiers.at[i].text, r->now.modifiers.at[i].size);
+  }
   rp_wide *wide = RP_NEW(r->p.arena, rp_wide, 1);
   wide->name = name.at;
   wide->refusal = "it is not split, since its operands are not those that the ISA lists";

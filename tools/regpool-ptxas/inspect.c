@@ -1,5 +1,7 @@
 #include "inspect.h"
 
+#include "../regpool/huge_page.h"
+
 #include "api/driver.h"
 #include "api/ptx_backend.h"
 
@@ -98,6 +100,7 @@ static const char *work(regpool_report *report, const rp_options *given, void *c
                 .evidence = command->evidence,
                 .assemble = assemble,
                 .context = n};
+  offer_huge_page(&report->arena, job.size);
   return rp_drive(report, &options, &job);
 }
 

@@ -4,6 +4,7 @@
 #include "commands.h"
 #include "dump.h"
 #include "files.h"
+#include "huge_page.h"
 #include "terminal.h"
 
 #include "api/binary.h"
@@ -123,6 +124,7 @@ static const char *read_and_examine(void *context) {
   }
   if (cause || (cause = prepare_job(r, &job)))
     return rp_format(arena, "%s: %s", job.file, cause);
+  offer_huge_page(arena, job.size);
   return (kind == INPUT_DUMP ? drive_dump : rp_drive)(r->report, r->options, &job);
 }
 

@@ -1,5 +1,6 @@
 #include "folders.h"
 
+#include "core/map.h"
 #include "outcome/system.h"
 
 #include <dirent.h>
