@@ -2,6 +2,7 @@
 
 #include "core/liveness.h"
 #include "core/sharing.h"
+#include "core/witness.h"
 
 enum {
   ACCUMULATOR_COLUMN_STEP = 8,
@@ -62,12 +63,20 @@ static bool follows_small_request(const rp_draft *draft, int block) {
   return false;
 }
 
+static bool seems_dead(const rp_draft *draft, int block) {
+  bool is_dead =
+      rp_seems_dead(rp_open_scratch(draft->arena), &draft->dispatch->e, block, UINT32_MAX);
+  rp_close_scratch(draft->arena);
+  return is_dead;
+}
+
 static bool check_print(rp_draft *draft, const rp_operation *operation, int block) {
   const rp_budgets *budgets = &draft->budgets;
   if (!budgets->least[block] || budgets->least[block] >= RP_PRINT_COUNT)
     return false;
   const char *help = "give that role 32 or more";
-  if (budgets->poorest[block] >= RP_PRINT_COUNT && !follows_small_request(draft, block)) {
+  if ((budgets->poorest[block] >= RP_PRINT_COUNT && !follows_small_request(draft, block)) ||
+      seems_dead(draft, block)) {
     if (!rp_find_finding(draft, RP_UNPROVEN))
       rp_add_finding(draft, RP_UNPROVEN, operation->origin->place,
                      "is not proven safe: it may call printf or assert with %d registers",

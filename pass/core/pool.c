@@ -2,6 +2,11 @@
 // and only by being blocked itself, which its own pool's exploration shows.
 #include "core/pool.h"
 
+#include "core/witness.h"
+
+enum { NOT_SOUGHT, FOUND, NOT_FOUND };
+static const uint32_t FIRST_POOL = 0x11111111; // its warps
+
 static int warps_in(const rp_routes *routes, int pool) {
   return rp_divide_up(routes->e->warps - pool, RP_POOLS);
 }
@@ -32,6 +37,14 @@ static bool is_certain(const rp_exploration *pools, int pool, rp_fault fault) {
   return true;
 }
 
+static bool has_witness(rp_arena *scratch, const rp_routes *routes, int pool, int site) {
+  uint8_t *witness = &routes->witnesses[site * RP_POOLS + pool];
+  int block = routes->e->graph->site_blocks.at[site];
+  if (*witness == NOT_SOUGHT)
+    *witness = rp_seems_dead(scratch, routes->e, block, FIRST_POOL << pool) ? NOT_FOUND : FOUND;
+  return *witness == FOUND;
+}
+
 static bool is_worse(const rp_proof *a, const rp_proof *b) {
   if (a->risk != b->risk)
     return a->risk > b->risk;
@@ -57,6 +70,9 @@ rp_proof rp_prove(const rp_routes *routes, const rp_request *requests, int entry
         proof.risk = is_certain(pools, pool, proof.fault) ? RP_CERTAIN : RP_POSSIBLE;
         proof.held = proof.fault.fate == RP_STUCK ? proof.fault.held : pools[pool].most_held;
       }
+      if (proof.risk == RP_CERTAIN && is_worse(&proof, &worst) &&
+          !has_witness(scratch, routes, pool, proof.fault.site))
+        proof.risk = RP_POSSIBLE;
       if (is_worse(&proof, &worst))
         worst = proof;
     }

@@ -7,7 +7,7 @@
 typedef enum { RP_PROVEN, RP_POSSIBLE, RP_CERTAIN } rp_risk;
 
 typedef struct {
-  rp_risk risk; // a fault is certain if every run that makes its request goes wrong
+  rp_risk risk; // a fault is certain if some run makes its request, and all that do go wrong
   rp_fault fault;
   int held, pool; // of the pool with the fault, else of the fullest
 } rp_proof;

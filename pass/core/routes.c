@@ -302,6 +302,7 @@ static uint64_t signature_of(const rp_route *route) {
 
 static rp_routes build_routes(const rp_evaluation *e, const rp_waits *waits, bool follows_mail) {
   rp_routes routes = {.e = e, .torn_site = -1};
+  routes.witnesses = RP_NEW(e->graph->arena, uint8_t, e->graph->site_blocks.count *RP_POOLS);
   rp_map index_of = {0};
   builder b = {.arena = e->graph->arena,
                .graph = e->graph,

@@ -34,6 +34,7 @@ typedef struct {
   int of_warp[RP_MAX_WARPS];
   int torn_site;   // -1, or a site that only some lanes of a warp reach, while others reach another
   bool is_awaited; // or rather, while the others may wait for those lanes
+  uint8_t *witnesses; // by site and pool: whether some input leads there, once pool.c has asked
 } rp_routes;
 
 rp_routes rp_find_routes(const rp_evaluation *e);

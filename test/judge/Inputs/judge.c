@@ -140,14 +140,6 @@ static void check_fate(const char *where, const version *v, const verdict *said)
     wrong(where, "the entry count is not ptxas's", said);
 }
 
-// IR has no lines, so there any site will do.
-static bool is_out_of_reach(const version *v, const verdict *said, const behaviour *seen) {
-  for (int site = 0; site < v->code.sites; site++)
-    if (!seen->reached[site] && (!said->line || said->line == v->code.lines[site]))
-      return true;
-  return false;
-}
-
 // Returns what the runs were like.
 static behaviour check_verdict(const char *where, const version *v, const verdict *said) {
   int size[3];
@@ -167,10 +159,6 @@ static behaviour check_verdict(const char *where, const version *v, const verdic
   if (predicts_failure(said) && !seen.is_certain && !(v->built.fate == REFUSED && can_fail(&seen)))
     fault = can_fail(&seen) ? "an error, but each request is also made in a run that finishes"
                             : "an error, but every run finishes";
-  if (fault && now.how->is_wild && is_out_of_reach(v, said, &seen)) {
-    now.tallies[OUT_OF_REACH]++;
-    fault = NULL;
-  }
   if (is_clean(said) && can_fail(&seen) && v->built.fate == KEPT)
     fault = "a clean verdict, but a run hangs or faults";
   if (fault && !fails_anyway(v, size))
@@ -348,6 +336,30 @@ static void count_unproven(const behaviour *seen, const verdict *said) {
   list_unproven(seen->is_certain ? "fails" : can_fail(seen) ? "may fail" : "finishes", said);
 }
 
+// Whether, of the launches that the bounds allow and that reach every site, one finishes and
+// another fails for its requests alone. No verdict but `unproven` then holds for both.
+static bool launch_decides(const version *v, const verdict *said) {
+  static const int WIDTHS[] = {0, 32, WARPGROUP};
+  int judged[3];
+  judged_launch(said, judged);
+  const int *written = now.kernel->plan.size;
+  int most = v->code.most[0] ? thread_count(v->code.most) : 32 * MOST_WARPS;
+  int entry = judged_entry(v, judged);
+  behaviour whole = run_at(v, written, 0, false), seen = run_at(v, written, entry, false);
+  for (int threads = WARPGROUP; threads <= most; threads += WARPGROUP)
+    for (int i = 0; i < COUNT_OF(WIDTHS); i++) {
+      int width = WIDTHS[i] ? WIDTHS[i] : threads, size[3] = {width, threads / width, 1};
+      behaviour without = run_at(v, size, 0, false);
+      if (can_fail(&without) || memcmp(without.reached, whole.reached, sizeof whole.reached) != 0 ||
+          !can_launch(size, entry))
+        continue;
+      behaviour with = run_at(v, size, entry, false);
+      if (can_fail(&with) != can_fail(&seen))
+        return true;
+    }
+  return false;
+}
+
 // LLVM's optimiser reshapes the kernel as a front end would. What comes out is judged afresh.
 static void judge_optimised(bool was_unproven) {
   static version compiled;
@@ -387,6 +399,8 @@ static bool judge_kernel(version *v, bool is_first) {
     count_verdict(v, &seen, &of_ptx);
   if (is_unproven && knows_launch())
     count_unproven(&seen, &of_ptx);
+  else if (is_unproven && launch_decides(v, &of_ptx))
+    now.tallies[LAUNCH_DECIDES]++;
   else if (is_unproven)
     list_unproven("without its launch", &of_ptx);
   check_agreement("check", &of_ptx, &of_ir);

@@ -31,6 +31,7 @@ static const char *const TALLY_NAMES[TALLY_COUNT] = {
     [SAID_CLEAN] = "verdict: no error",
     [SAID_ERROR] = "verdict: error",
     [SAID_UNPROVEN] = "verdict: unproven",
+    [LAUNCH_DECIDES] = "  with no launch given, where one launch finishes and another fails",
     [STILL_UNPROVEN] = "  even with the option threads",
     [UNPROVEN_BUT_FINISHES] = "    and though every simulated run finishes",
     [PTX_REPAIRS] = "repairs of PTX simulated",
@@ -39,7 +40,6 @@ static const char *const TALLY_NAMES[TALLY_COUNT] = {
     [OPTIMISED] = "also judged after -O2",
     [OPTIMISED_UNPROVEN] = "  and unproven only there",
     [ASSEMBLED] = "also judged with ptxas",
-    [OUT_OF_REACH] = "errors at a request that no run makes (with --wild; else they are wrong)",
     [WRONG] = "kernels with a wrong verdict",
 };
 

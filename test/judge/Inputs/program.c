@@ -18,7 +18,6 @@ typedef struct {
 
 typedef struct {
   const char *next;
-  int line;
   char word[MAX_WORD];
   program *out;
   name names[MAX_NAMES];
@@ -38,7 +37,7 @@ static bool is_in_word(const char *c) {
 static void advance(parser *p) {
   for (;; p->next += strcspn(p->next, "\n")) {
     while (isspace((unsigned char)*p->next))
-      p->line += *p->next++ == '\n';
+      p->next++;
     if (p->next[0] != '/' || p->next[1] != '/')
       break;
   }
@@ -268,11 +267,11 @@ static void read_types(const char *word, instruction *made) {
     made->result_bits = 64;
 }
 
-static void note_site(program *out, instruction *site, int line) {
+static void note_site(program *out, instruction *site) {
   int count = (int)site->at[0].constant;
   if (out->sites == MAX_SITES)
     give_up("too many sites");
-  out->lines[site->target = out->sites++] = line;
+  site->target = out->sites++;
   out->has_bad_count |= count % 8 || count < 24 || count > 256;
   if (site->op == OP_INC && count > out->largest_increase)
     out->largest_increase = count;
@@ -323,7 +322,7 @@ static void parse_instruction(parser *p) {
     if (p->word[0] != ';')
       give_up("cannot read the operands before '%s%.40s'", p->word, p->next);
     if (op == OP_INC || op == OP_DEC)
-      note_site(p->out, &made, p->line);
+      note_site(p->out, &made);
     emit(p, made);
   }
   skip_statement(p);
@@ -469,7 +468,6 @@ void parse_program(const char *ptx, program *out) {
   static parser state;
   parser *p = &state;
   p->next = ptx;
-  p->line = 1;
   p->out = out;
   p->name_count = p->depth = p->shared_size = p->tables_size = p->jump_count = 0;
   memset(&out->size, 0, sizeof *out - offsetof(program, size));

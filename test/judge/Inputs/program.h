@@ -62,7 +62,7 @@ typedef struct {
   int size, start, slots;
   int required[3], most[3], min_ctas, max_registers; // the bounds; 0 where absent
   uint8_t tables[TABLE_BYTES];                       // constants in global memory, at address 0
-  int sites, lines[MAX_SITES], largest_increase;
+  int sites, largest_increase;
   bool has_bad_count, calls_extern, has_plain_target;
 } program;
 

@@ -15,6 +15,10 @@ int thread_count(const int size[3]) {
   return size[0] * size[1] * size[2];
 }
 
+bool can_launch(const int size[3], int entry) {
+  return (thread_count(size) + 127) / 128 * 128 * ((entry + 7) / 8 * 8) <= SM_REGISTERS;
+}
+
 bool can_fail(const behaviour *seen) {
   return seen->runs[HUNG] || seen->runs[FAULTED];
 }
@@ -87,10 +91,15 @@ static bool next_inputs(uint32_t *values, unsigned inputs, bool is_thorough) {
   return false;
 }
 
+static void add_requests(request_set *set, const run *one) {
+  for (int i = 0; i < COUNT_OF(set->bits); i++)
+    set->bits[i] |= one->made.bits[i];
+}
+
 behaviour observe(const program *code, const int size[3], int entry, unsigned inputs,
                   bool is_thorough) {
   behaviour seen = {0};
-  if ((thread_count(size) + 127) / 128 * 128 * ((entry + 7) / 8 * 8) > SM_REGISTERS) {
+  if (!can_launch(size, entry)) {
     seen.runs[FAULTED] = seen.is_certain = true;
     return seen;
   }
@@ -106,9 +115,15 @@ behaviour observe(const program *code, const int size[3], int entry, unsigned in
         seen.reached[site] |= one.reached[site];
       if (!order && one.ending == FINISHED)
         seen.results = scramble(seen.results) + one.results;
-      request_set *set = one.ending == FINISHED ? &finishing : &failing;
-      for (int i = 0; one.ending != TRAPPED && i < COUNT_OF(set->bits); i++)
-        set->bits[i] |= one.made.bits[i];
+      if (one.ending != TRAPPED)
+        add_requests(one.ending == FINISHED ? &finishing : &failing, &one);
+      // These inputs also lead to the requests that a failure kept the run from making.
+      if (is_thorough && entry && !order && one.ending != FINISHED && one.ending != TRAPPED) {
+        launch unhindered = how;
+        unhindered.entry = 0;
+        simulate(code, &unhindered, &one);
+        add_requests(&failing, &one);
+      }
     }
   } while (next_inputs(how.inputs, inputs, is_thorough));
   for (int i = 0; i < COUNT_OF(failing.bits); i++)

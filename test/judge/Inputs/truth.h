@@ -29,6 +29,7 @@ typedef struct {
 // Runs the kernel with every choice of the inputs in the mask, in several orders each.
 behaviour observe(const program *code, const int size[3], int entry, unsigned inputs,
                   bool is_thorough);
+bool can_launch(const int size[3], int entry);
 bool can_fail(const behaviour *seen);
 int thread_count(const int size[3]);
 

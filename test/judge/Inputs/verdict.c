@@ -37,10 +37,6 @@ static void read_report(int status, regpool_report *report, verdict *out) {
   for (const regpool_message *m;
        count < MOST_MESSAGES && (m = regpool_report_message(report, count));)
     snprintf(codes[count++], LONGEST_CODE, "%s:%s ", SEVERITIES[m->severity], m->code);
-  out->line = 0;
-  for (size_t i = count; i--;)
-    if (strstr(codes[i], "pool-deadlock") || strstr(codes[i], "wrong-direction"))
-      out->line = regpool_report_message(report, i)->line;
   qsort(codes, count, LONGEST_CODE, by_text);
   for (size_t i = 0; i < count; i++)
     if (!i || strcmp(codes[i], codes[i - 1]) != 0)

@@ -7,7 +7,6 @@
 typedef struct {
   bool has_error;
   int threads, entry;
-  int line;      // of the first error that predicts a hang or a wrong direction; 0 for none
   text findings; // as "error:dropped warning:unproven ", in order and each once
   text edits;    // as "note:added-bounds "
   text said;     // the messages in full
