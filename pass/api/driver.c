@@ -35,13 +35,14 @@ static const char *read_input(rp_driver *d) {
 }
 
 static bool reaches_site(const rp_driver *d, int kernel) {
-  rp_code code = {.arena = d->arena};
-  if (rp_read_kernel(d->module, kernel, &code))
-    return false; // the examination will report it, if the kernel matters
-  for (int i = 0; i < code.operations.count; i++)
-    if (code.operations.at[i].opcode == RP_SITE)
-      return true;
-  return false;
+  rp_code code = {.arena = rp_open_scratch(d->arena), .skips_splits = true};
+  bool found = false;
+  // The examination will report an unreadable kernel, if it matters.
+  if (!rp_read_kernel(d->module, kernel, &code))
+    for (int i = 0; i < code.operations.count; i++)
+      found |= code.operations.at[i].opcode == RP_SITE;
+  rp_close_scratch(d->arena);
+  return found;
 }
 
 static void find_subjects(rp_driver *d) {

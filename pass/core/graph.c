@@ -13,6 +13,7 @@ static rp_block new_block(int first, rp_opcode opcode) {
 static void split_blocks(rp_graph *graph) {
   int count = graph->code.operations.count;
   graph->block_of = RP_NEW(graph->arena, int, count);
+  RP_EXPECT(graph->arena, graph->blocks, count + 2);
   RP_PUSH(graph->arena, graph->blocks, new_block(0, RP_LABEL));
   bool is_closed = true;
   for (int i = 0; i < count; i++) {
@@ -122,8 +123,10 @@ rp_graph rp_build_graph(const rp_code *code) {
   for (int i = 0; i < edges.count; i++)
     if (graph.dominators.rank[edges.at[i].from] >= 0)
       edges.at[kept++] = edges.at[i];
+  bool is_whole = edges.count == kept;
   edges.count = kept;
-  graph.edges = rp_make_digraph(graph.arena, graph.blocks.count, &edges);
+  if (!is_whole)
+    graph.edges = rp_make_digraph(graph.arena, graph.blocks.count, &edges);
 
   graph.in_loop = rp_find_cycles(graph.arena, &graph.edges, &graph.dominators);
   list_sites(&graph);

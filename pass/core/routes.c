@@ -255,6 +255,7 @@ static void survey(builder *b) {
   b->scratch = rp_open_scratch(b->arena);
   b->lane.edges = find_lane_edges(b, true);
   b->visited_in = RP_NEW(b->scratch, int, b->graph->blocks.count);
+  b->step_of = rp_filled(b->scratch, b->graph->blocks.count, -1);
   b->work = (rp_ints){0};
   rp_spend(b->arena, 16 * (int64_t)b->graph->blocks.count);
   watch_other_lanes(b);
@@ -271,7 +272,8 @@ static rp_route build_route(builder *b, int warp, rp_routes *routes) {
     if ((routes->is_awaited = is_awaited(b, graph->site_blocks.at[site])))
       routes->torn_site = site;
 
-  b->step_of = rp_filled(b->scratch, graph->blocks.count, -1);
+  for (int step = 0; step < b->route.steps.count; step++)
+    b->step_of[b->route.steps.at[step].block] = -1;
   b->route = (rp_route){.thread = warp * RP_WARP_THREADS + b->lane.lane};
   add_step(b, (rp_step){.kind = RP_STEP_DONE});
   b->route.start = step_from(b, 0);

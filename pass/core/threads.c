@@ -361,13 +361,15 @@ static bool follow_edges(evaluator *ev, int block) {
   return changed;
 }
 
+// Returns whether another is needed. Outside loops, a change reaches only blocks yet to come.
 static bool sweep(evaluator *ev) {
   const rp_ints *order = &ev->e.graph->dominators.order;
-  bool changed = false;
+  bool repeats = false;
   for (int i = 0; i < order->count; i++) {
     int block = order->at[i];
     if (!ev->entered_at[block])
       continue;
+    bool changed = false;
     RP_EACH(value, ev->e.values->in_block, block) {
       rp_spend(ev->arena, 1 + ev->e.values->all.at[value].input_count);
       if (update_value(ev, value)) {
@@ -376,8 +378,9 @@ static bool sweep(evaluator *ev) {
       }
     }
     changed |= follow_edges(ev, block);
+    repeats |= changed && ev->e.graph->in_loop[block];
   }
-  return changed;
+  return repeats;
 }
 
 rp_evaluation rp_evaluate(const rp_values *values, rp_shape shape) {

@@ -8,7 +8,8 @@ typedef struct {
   rp_values values;
   rp_arena *arena;
   rp_lists frontiers;
-  rp_map results, constants, at_entry, phi_places;
+  int *results; // by definition, or 0
+  rp_map constants, at_entry, phi_places;
   bool *is_placed; // by variable
   int resolved;    // values below this index have their inputs
 } builder;
@@ -29,31 +30,36 @@ static int intern(builder *b, rp_map *map, uint64_t key, rp_value value) {
   return index;
 }
 
-static int result_of(builder *b, int operation, int variable) {
+// `definition` is a position in the graph's lists of definitions, and in that of `variable`.
+static int result_of(builder *b, int definition, int variable) {
   const rp_graph *graph = b->values.graph;
-  int def = 0;
+  if (b->results[definition])
+    return b->results[definition];
+  int operation = graph->definitions.items[definition], def = 0;
   while (rp_operation_at(graph, operation)->defs[def] != variable)
     def++;
-  return intern(b, &b->results, pair(operation, variable),
-                (rp_value){.kind = RP_VALUE_RESULT,
-                           .block = graph->block_of[operation],
-                           .variable = variable,
-                           .operation = operation,
-                           .def = def});
+  RP_PUSH(b->arena, b->values.all,
+          {.kind = RP_VALUE_RESULT,
+           .block = graph->block_of[operation],
+           .variable = variable,
+           .operation = operation,
+           .def = def});
+  return b->results[definition] = b->values.all.count - 1;
 }
 
-// The last operation in [first, end) that assigns the variable, or -1.
+// The variable's last definition among the operations [first, end), or -1.
 static int last_definition(const rp_graph *graph, int variable, int first, int end) {
-  const int *items = graph->definitions.items + graph->definitions.first[variable];
-  int low = 0, high = rp_list_size(graph->definitions, variable);
+  const int *items = graph->definitions.items;
+  int begin = graph->definitions.first[variable];
+  int low = begin, high = graph->definitions.first[variable + 1];
   while (low < high) {
-    int middle = (low + high) / 2;
+    int middle = low + (high - low) / 2;
     if (items[middle] < end)
       low = middle + 1;
     else
       high = middle;
   }
-  return low && items[low - 1] >= first ? items[low - 1] : -1;
+  return low > begin && items[low - 1] >= first ? low - 1 : -1;
 }
 
 static void place_phis(builder *b, int variable) {
@@ -83,18 +89,18 @@ static int read_variable(builder *b, int variable, int block, int position) {
   if (!definition_count)
     return UNSET_VALUE;
   if (definition_count == 1 && !graph->in_loop[block])
-    return result_of(b, graph->definitions.items[graph->definitions.first[variable]], variable);
+    return result_of(b, graph->definitions.first[variable], variable);
 
   int start = block, found = UNSET_VALUE;
   for (;; block = graph->dominators.parent[block], position = graph->blocks.at[block].end) {
     rp_spend(b->arena, LOOKUP_COST);
-    int operation = last_definition(graph, variable, graph->blocks.at[block].first, position);
-    if (operation >= 0 && block == start)
-      return result_of(b, operation, variable);
+    int definition = last_definition(graph, variable, graph->blocks.at[block].first, position);
+    if (definition >= 0 && block == start)
+      return result_of(b, definition, variable);
     if (!b->is_placed[variable])
       place_phis(b, variable);
-    if (operation >= 0)
-      found = result_of(b, operation, variable);
+    if (definition >= 0)
+      found = result_of(b, definition, variable);
     else if (rp_map_get(&b->phi_places, pair(block, variable)) >= 0)
       found = intern(b, &b->at_entry, pair(block, variable),
                      (rp_value){.kind = RP_VALUE_PHI, .block = block, .variable = variable});
@@ -196,6 +202,7 @@ rp_values rp_find_values(const rp_graph *graph) {
                           .polls = RP_NEW(arena, bool, count)},
                .arena = arena,
                .frontiers = rp_find_frontiers(arena, &graph->edges, &graph->dominators),
+               .results = RP_NEW(arena, int, graph->definitions.first[graph->code.sizes.count]),
                .is_placed = RP_NEW(arena, bool, graph->code.sizes.count)};
   RP_EXPECT(arena, b.values.all, graph->code.operations.count / 2);
   RP_PUSH(arena, b.values.all, {.kind = RP_VALUE_UNSET});

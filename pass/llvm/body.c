@@ -33,6 +33,7 @@ static blocks label_blocks(rp_reader *r) {
   } visit;
   RP_VECTOR(visit) stack = {0};
   blocks order = {0};
+  rp_map_expect(r->arena, &r->labels, LLVMCountBasicBlocks(r->function));
   RP_PUSH(r->arena, stack, {LLVMGetEntryBasicBlock(r->function), -1});
   while (stack.count) {
     visit *top = &stack.at[stack.count - 1];

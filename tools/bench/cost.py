@@ -19,8 +19,10 @@ import large_inputs
 
 ROOT = Path(__file__).resolve().parents[2]
 MEGABYTE = 1e6
-FEWEST_ROUNDS, SECONDS_A_RATIO = 3, 12
+FEWEST_ROUNDS, SECONDS_A_RATIO = 3, 20
 SITE = re.compile(r"call .*setmaxnreg")
+# A ptxas that takes no time. Its last argument is the output file.
+REPLAY = '#!/bin/sh\nfor output; do :; done\nexec cp made.cubin "$output"\n'
 PTX = {
     "cutlass-256x208": "sm_90a",
     "triton-matmul-sm90": "sm_90a",
@@ -146,14 +148,24 @@ def show_check(bench: Bench) -> None:
 
 
 def show_wrapper(bench: Bench) -> None:
+    """Two runs of ptxas differ by more than the wrapper adds, so that is also timed alone."""
     heading("regpool-ptxas, beside ptxas (goal: 1.03)")
+    wrapper = bench.build / "bin/regpool-ptxas"
+    replay = bench.write("replay", [REPLAY])
+    replay.chmod(0o755)
     for name, target in PTX.items():
-        arguments = f"-arch={target}", bench.real_kernel(f"{name}.ptx")
+        arguments = f"-arch={target}", bench.real_kernel(f"{name}.ptx"), "-o", "out.cubin"
         ours, theirs = bench.compare(
-            partial(bench.run, bench.build / "bin/regpool-ptxas", *arguments),
-            partial(bench.run, "ptxas", *arguments),
+            partial(bench.run, wrapper, *arguments), partial(bench.run, "ptxas", *arguments)
         )
         row(name, ours, theirs, f"{ours.seconds / theirs.seconds:.3f}")
+        (bench.scratch / "out.cubin").replace(bench.scratch / "made.cubin")
+        around, alone = bench.compare(
+            partial(bench.run, "env", f"REGPOOL_PTXAS={replay}", wrapper, *arguments),
+            partial(bench.run, "env", replay, *arguments),
+        )
+        own = Cost(around.seconds - alone.seconds)
+        row("  what it adds to a replayed run", own, theirs, f"{own.seconds / theirs.seconds:.2%}")
 
 
 def show_cubin(bench: Bench) -> None:
