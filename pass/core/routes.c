@@ -266,7 +266,7 @@ static rp_route build_route(builder *b, int warp, rp_routes *routes) {
   const rp_graph *graph = b->graph;
   b->lane.warp = warp;
   b->lane.lane = choose_lane(b->lane.e, warp, &routes->torn_site);
-  if (!(b->followers >> warp & 1))
+  if (!warp || !(b->followers >> warp & 1))
     survey(b);
   for (int site = 0; site < graph->site_blocks.count && routes->torn_site < 0; site++)
     if ((routes->is_awaited = is_awaited(b, graph->site_blocks.at[site])))
