@@ -6,7 +6,7 @@ option(REGPOOL_WERROR "Make compiler warnings errors" OFF)
 option(REGPOOL_TESTS "Set up the tests" ON)
 
 if(NOT CMAKE_BUILD_TYPE)
-  set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "" FORCE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
 endif()
 set(CMAKE_C_STANDARD 11)
 set(CMAKE_CXX_STANDARD 17)
