@@ -4,8 +4,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
-enum { CHUNK_BYTES = 4 * RP_SMALL_OBJECT };
+enum { CHUNK_BYTES = 4 * RP_SMALL_OBJECT, MANY_CHUNKS = 64 };
 
 // A sanitizer sees an object's bounds, and its end, only if it has an allocation of its own.
 #ifdef RP_SEPARATE_ALLOCATIONS
@@ -16,7 +17,7 @@ enum { IS_SANITIZED = false };
 
 struct rp_chunk {
   struct rp_chunk *next;
-  bool is_standard, is_lent; // the first: it has CHUNK_BYTES
+  bool is_standard, is_lent; // it has CHUNK_BYTES; it lies in a loan or a slab
   uint64_t bytes[];
 };
 
@@ -26,9 +27,38 @@ static rp_arena *root_of(rp_arena *arena) {
   return arena;
 }
 
+// Half the time of a very large kernel would go to page faults. Returns null if there is no room.
+static void *allocate(size_t bytes) {
+  if (IS_SANITIZED || bytes < RP_HUGE_PAGE)
+    return malloc(bytes);
+  bytes += -bytes % RP_HUGE_PAGE;
+  void *memory = aligned_alloc(RP_HUGE_PAGE, bytes);
+  if (memory)
+    (void)madvise(memory, bytes, MADV_HUGEPAGE); // small pages will do
+  return memory;
+}
+
+// Cuts a huge page into spares.
+static void add_slab(rp_arena *root) {
+  struct rp_chunk *slab = allocate(RP_HUGE_PAGE);
+  if (!slab)
+    return;
+  *slab = (struct rp_chunk){.next = root->slabs};
+  root->slabs = slab;
+  size_t whole = sizeof *slab + CHUNK_BYTES;
+  for (size_t at = sizeof *slab; at + whole <= RP_HUGE_PAGE; at += whole) {
+    struct rp_chunk *chunk = (struct rp_chunk *)((char *)slab + at);
+    *chunk = (struct rp_chunk){root->spares, true, true};
+    root->spares = chunk;
+  }
+}
+
 static struct rp_chunk *obtain_chunk(rp_arena *root, size_t bytes) {
+  bool is_standard = !IS_SANITIZED && bytes == CHUNK_BYTES;
+  if (is_standard && !root->spares && ++root->shortages > MANY_CHUNKS)
+    add_slab(root);
   struct rp_chunk *chunk = root->spares;
-  if (chunk && bytes == CHUNK_BYTES) {
+  if (is_standard && chunk) {
     root->spares = chunk->next;
     return chunk;
   }
@@ -38,10 +68,10 @@ static struct rp_chunk *obtain_chunk(rp_arena *root, size_t bytes) {
     chunk = (struct rp_chunk *)root->loan;
     root->loan += whole;
     root->loan_size -= whole;
-  } else if (!(chunk = malloc(whole))) {
+  } else if (!(chunk = allocate(whole))) {
     return NULL;
   }
-  *chunk = (struct rp_chunk){NULL, !IS_SANITIZED && bytes == CHUNK_BYTES, is_lent};
+  *chunk = (struct rp_chunk){NULL, is_standard, is_lent};
   return chunk;
 }
 
@@ -102,6 +132,8 @@ void rp_release(rp_arena *arena) {
   }
   for (struct rp_chunk *chunk; (chunk = arena->spares); free_chunk(chunk))
     arena->spares = chunk->next;
+  for (struct rp_chunk *slab; (slab = arena->slabs); free(slab))
+    arena->slabs = slab->next;
   arena->scratch = NULL;
   arena->next = NULL;
   arena->left = 0;

@@ -21,11 +21,13 @@ typedef struct rp_arena {
   struct rp_meter *meter; // see work.h; may be null
   struct rp_arena *scratch, *owner;
   struct rp_chunk *spares; // left by its scratch arenas, for the next to use
+  struct rp_chunk *slabs;  // huge pages that were cut into spares
+  int shortages;           // how often it has had no spare
   char *loan;              // aligned memory that outlives the arena, and is used before malloc's
   size_t loan_size;
 } rp_arena;
 
-enum { RP_ALIGNMENT = 8, RP_SMALL_OBJECT = 16 * 1024 };
+enum { RP_ALIGNMENT = 8, RP_SMALL_OBJECT = 16 << 10, RP_HUGE_PAGE = 2 << 20 };
 
 // For the two below, when the current chunk will not do.
 void *rp_take_anew(rp_arena *arena, size_t count, size_t size) __attribute__((returns_nonnull));

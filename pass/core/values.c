@@ -4,12 +4,15 @@
 
 #include "core/work.h"
 
+enum { RECENT_CONSTANTS = 251 };
+
 typedef struct {
   rp_values values;
   rp_arena *arena;
   rp_lists frontiers;
-  int *results; // by definition, or 0
-  rp_map constants, at_entry, phi_places;
+  int *results;                    // by definition, or 0
+  int constants[RECENT_CONSTANTS]; // the latest value with each remainder
+  rp_map at_entry, phi_places;
   bool *is_placed; // by variable
   int resolved;    // values below this index have their inputs
 } builder;
@@ -117,8 +120,12 @@ static int read_operand(builder *b, int operation, int index) {
   rp_operand operand = rp_operation_at(graph, operation)->uses[index];
   if (operand.variable >= 0)
     return read_variable(b, operand.variable, graph->block_of[operation], operation);
-  return intern(b, &b->constants, operand.constant,
-                (rp_value){.kind = RP_VALUE_CONSTANT, .constant = operand.constant});
+  int *recent = &b->constants[operand.constant % RECENT_CONSTANTS];
+  if (!*recent || b->values.all.at[*recent].constant != operand.constant) {
+    *recent = b->values.all.count;
+    RP_PUSH(b->arena, b->values.all, {.kind = RP_VALUE_CONSTANT, .constant = operand.constant});
+  }
+  return *recent;
 }
 
 // An unknown value needs them only to be matched with another, and only conditions are.

@@ -188,6 +188,8 @@ static void classify_cluster_waits(finder *f) {
 
 // A closed barrier is a wait only if one of its warps can be held up on the way to it.
 static void classify_closed_barriers(finder *f) {
+  if (!memchr(f->is_closed, true, (size_t)f->graph->blocks.count))
+    return;
   uint32_t *held_up = RP_NEW(f->arena, uint32_t, f->graph->blocks.count);
   for (int b = 0; b < f->graph->blocks.count; b++) {
     int site = f->graph->blocks.at[b].site;

@@ -16,7 +16,7 @@ static void memory_is_zeroed_and_stays_apart(rp_arena *parent) {
   memset(loan, 'x', sizeof loan);
   rp_arena arena = {
       .out_of_memory = parent->out_of_memory, .loan = (char *)loan, .loan_size = sizeof loan};
-  char *kept[12];
+  char *kept[17];
   for (int round = 0; round < RP_COUNT_OF(kept); round++) {
     size_t size = (size_t)37 << round;
     kept[round] = memset(rp_alloc(&arena, size, 1), 'a' + round, size);
@@ -31,6 +31,17 @@ static void memory_is_zeroed_and_stays_apart(rp_arena *parent) {
   for (int round = 0; round < RP_COUNT_OF(kept); round++)
     EXPECT(is_all(kept[round], (size_t)37 << round, (char)('a' + round)));
   rp_release(&arena);
+}
+
+static void many_small_objects_stay_apart(rp_arena *arena) {
+  enum { COUNT = 2000, SIZE = 5000 };
+  char **objects = RP_NEW(arena, char *, COUNT);
+  rp_arena *scratch = rp_open_scratch(arena);
+  for (int i = 0; i < COUNT; i++)
+    objects[i] = memset(rp_take(scratch, SIZE, 1), i % 100, SIZE);
+  for (int i = 0; i < COUNT; i++)
+    EXPECT(is_all(objects[i], SIZE, (char)(i % 100)));
+  rp_close_scratch(arena);
 }
 
 static void a_map_keeps_its_keys_as_it_grows(rp_arena *arena) {
@@ -60,6 +71,7 @@ static void every_byte_bears_on_a_hash(void) {
 static void run_tests(rp_arena *arena, char **arguments) {
   (void)arguments;
   memory_is_zeroed_and_stays_apart(arena);
+  many_small_objects_stay_apart(arena);
   a_map_keeps_its_keys_as_it_grows(arena);
   every_byte_bears_on_a_hash();
 }
