@@ -78,6 +78,11 @@ need_test_compilers() {
       llvm_from_apt "$major" "clang-$major" "libclang-common-$major-dev" ||
       say "warning: cannot install LLVM and clang $major, so the tests will not cover them"
   done
+  # clang links a CUDA program through a tool that Debian packs apart.
+  llvm_config "$llvm_newest" clang >/dev/null || return 0
+  llvm_config "$llvm_newest" clang-linker-wrapper >/dev/null ||
+    apt_install "clang-tools-$llvm_newest" ||
+    say "warning: cannot install clang-linker-wrapper, so a test of CMake with clang will fail"
 }
 
 need_fuzzer() {
