@@ -117,13 +117,18 @@ static void read_branch_targets(rp_reader *r, uint64_t key) {
   RP_PUSH(p->arena, r->tables, table);
 }
 
+static bool is_at_targets(const rp_parser *p) {
+  return rp_is_directive(&p->token, "branchtargets") || rp_is_directive(&p->token, "calltargets") ||
+         rp_is_directive(&p->token, "callprototype");
+}
+
 // The colon has been read.
 static void read_label(rp_reader *r, const rp_token *name) {
   rp_parser *p = &r->p;
   uint64_t key = rp_scoped(r->scope, rp_token_hash(name));
   if (rp_accept_directive(p, "branchtargets")) {
     read_branch_targets(r, key);
-  } else if (rp_accept_directive(p, "callprototype") || rp_accept_directive(p, "calltargets")) {
+  } else if (is_at_targets(p)) {
     rp_ptx_skip_statement(p);
   } else if (rp_map_get(&r->label_of_key, key) >= 0) {
     rp_ptx_fail(p, name->line, "the label %s is defined twice", rp_ptx_quote(p, name));
@@ -184,7 +189,7 @@ static void read_instruction(rp_reader *r, const rp_token *first) {
   rp_origin *origin = begin_origin(r, first), *inner = origin;
   bool is_guarded = first->kind == '@', negated = is_guarded && rp_accept(p, '!');
   origin->is_guarded = is_guarded;
-  rp_operand guard = is_guarded ? rp_ptx_expression(r) : rp_constant(1);
+  rp_operand guard = is_guarded ? rp_ptx_guard(r) : rp_constant(1);
   rp_token opcode = is_guarded ? rp_ptx_word(p) : *first;
   read_modifiers(r, &opcode);
   // Every barrier, even an arrival, waits for the rest of its own warp.
@@ -231,6 +236,8 @@ static void read_directive(rp_reader *r) {
     rp_ptx_location(p);
   } else if (rp_accept_directive(p, "pragma")) {
     rp_ptx_skip_statement(p);
+  } else if (is_at_targets(p)) {
+    rp_ptx_fail(p, p->token.line, "%s needs a label", rp_ptx_quote(p, &p->token));
   } else if (!rp_ptx_read_declaration(r)) {
     rp_ptx_advance(p);
     rp_ptx_skip_directive(p);

@@ -65,14 +65,10 @@ static void delete_declarations(rp_writer *w, const tokens *body) {
 static void fold_guard(rp_writer *w, const rp_change *change) {
   const rp_origin *origin = change->origin;
   rp_lexer lexer = rp_ptx_lexer(w->text, origin->end, false);
-  lexer.next = origin->begin + 1;
-  rp_token token;
-  rp_ptx_lex(&lexer, &token);
-  bool negated = token.kind == '!';
-  if (negated)
-    rp_ptx_lex(&lexer, &token);
-  if (change->value != negated)
-    rp_replace(w, origin->begin, origin->begin, rp_blanks_after(w, token.end), "");
+  lexer.next = origin->begin;
+  rp_guard guard = rp_ptx_lex_guard(&lexer);
+  if (change->value != guard.is_negated)
+    rp_replace(w, origin->begin, origin->begin, rp_blanks_after(w, guard.name.end), "");
   else
     rp_delete_text(w, origin->begin, origin->end);
 }

@@ -23,6 +23,10 @@ static bool is_word_character(int c) {
   return is_plain_character(c) || c == '$';
 }
 
+bool rp_ptx_follows_word(const char *text, size_t at) {
+  return at && is_word_character(text[at - 1]);
+}
+
 rp_lexer rp_ptx_lexer(const char *text, size_t size, bool is_asm) {
   // NVRTC counts the NUL that ends its output, and editors add a byte order mark.
   while (size && !text[size - 1])
@@ -302,6 +306,18 @@ void rp_ptx_lex(rp_lexer *restrict lexer, rp_token *restrict token) {
                       : c != '%' || !lex_plain(lexer, token, RP_TOKEN_WORD)) {
     lex_any(lexer, token);
   }
+}
+
+rp_guard rp_ptx_lex_guard(rp_lexer *lexer) {
+  rp_guard guard = {0};
+  if (peek(lexer, lexer->next) != '@')
+    return guard;
+  lexer->next++;
+  rp_ptx_lex(lexer, &guard.name);
+  guard.is_negated = guard.name.kind == '!';
+  if (guard.is_negated)
+    rp_ptx_lex(lexer, &guard.name);
+  return guard;
 }
 
 bool rp_ptx_skip_to_line(rp_lexer *lexer, const char *start) {

@@ -54,6 +54,17 @@ bool rp_ptx_next_comment(rp_lexer *lexer, const char **text, size_t *size);
 // The length of the `$` escape at `text`, or 0. `operand` is its N, or -1 for `$$` and `${:uid}`.
 size_t rp_ptx_escape(const char *text, size_t size, int *operand);
 
+typedef struct {
+  rp_token name; // empty if the statement has no guard
+  bool is_negated;
+} rp_guard;
+
+// Moves past the guard, if any, of the statement that starts here, which the reader has accepted.
+rp_guard rp_ptx_lex_guard(rp_lexer *lexer);
+
+// Whether a name or a number ends just before `at`.
+bool rp_ptx_follows_word(const char *text, size_t at);
+
 static inline bool rp_spells(const rp_token *token, const char *text) {
   if (__builtin_constant_p(strlen(text)))
     return token->size == strlen(text) && memcmp(token->text, text, strlen(text)) == 0;

@@ -60,15 +60,17 @@ static bool is_unsigned_literal(const rp_token *token) {
 }
 
 // A name or a literal.
+static rp_operand word_value(rp_reader *r, const rp_token *word, int lane) {
+  rp_name name;
+  return rp_ptx_find_name(r, word, &name) ? rp_ptx_name_value(r, &name, lane)
+                                          : rp_ptx_bare_value(r, word, lane);
+}
+
 static rp_operand read_leaf(rp_reader *r) {
   rp_parser *p = &r->p;
   rp_token token = p->token;
-  if (rp_accept(p, RP_TOKEN_WORD)) {
-    int lane = rp_max(0, rp_ptx_read_lane(p));
-    rp_name name;
-    return rp_ptx_find_name(r, &token, &name) ? rp_ptx_name_value(r, &name, lane)
-                                              : rp_ptx_bare_value(r, &token, lane);
-  }
+  if (rp_accept(p, RP_TOKEN_WORD))
+    return word_value(r, &token, rp_max(0, rp_ptx_read_lane(p)));
   if (rp_accept(p, RP_TOKEN_INTEGER))
     return rp_constant(token.value);
   if (rp_accept(p, RP_TOKEN_OPERAND)) {
@@ -82,6 +84,20 @@ static rp_operand read_leaf(rp_reader *r) {
     return rp_emit_leaf(r->code, RP_PURE, rp_mix(rp_token_hash(&token), (uint64_t)token.kind));
   }
   rp_ptx_expected(p, "an operand");
+  return rp_constant(0);
+}
+
+// One token, as in ptxas, which is all that the writers look for.
+rp_operand rp_ptx_guard(rp_reader *r) {
+  rp_parser *p = &r->p;
+  rp_token token = p->token;
+  if (rp_accept(p, RP_TOKEN_OPERAND))
+    return p->call->operands[token.value];
+  if (rp_accept(p, RP_TOKEN_INTEGER))
+    return rp_constant(token.value);
+  if (rp_accept(p, RP_TOKEN_WORD))
+    return word_value(r, &token, 0);
+  rp_ptx_expected(p, "a predicate");
   return rp_constant(0);
 }
 

@@ -5,6 +5,9 @@
 #include <stdlib.h>
 
 void rp_replace(rp_writer *w, size_t statement, size_t begin, size_t end, const char *text) {
+  // A .loc has no semicolon, so its last number could run into what takes a statement's place.
+  if (begin == statement && rp_ptx_follows_word(w->text, begin) && *text != '\n' && *text != '\r')
+    text = rp_format(w->arena, " %s", text);
   RP_PUSH(w->arena, w->patches, {begin, end, text, statement, w->patches.count});
 }
 

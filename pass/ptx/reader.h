@@ -95,6 +95,7 @@ void rp_ptx_set_undeclared(rp_reader *r, int first);
 
 // operands.c
 rp_operand rp_ptx_expression(rp_reader *r);
+rp_operand rp_ptx_guard(rp_reader *r);
 // Reads the `.y` of a vector, or the `.b0` of a video instruction. Returns -1 if there is neither.
 int rp_ptx_read_lane(rp_parser *p);
 // Reads operands up to the semicolon, into `now`.

@@ -14,11 +14,8 @@ static void set_site(rp_writer *w, const rp_origin *origin, rp_request request) 
   rp_lexer lexer = rp_ptx_lexer(w->text, origin->end, w->is_asm);
   lexer.next = origin->begin;
   rp_token token, direction = {0};
-  do
-    rp_ptx_lex(&lexer, &token);
-  while (token.kind != RP_TOKEN_END && !rp_spells(&token, "setmaxnreg"));
-  if (token.kind == RP_TOKEN_END)
-    return;
+  rp_ptx_lex_guard(&lexer);
+  rp_ptx_lex(&lexer, &token);
   size_t opcode = token.begin;
   for (rp_ptx_lex(&lexer, &token); token.kind == RP_TOKEN_DIRECTIVE; rp_ptx_lex(&lexer, &token))
     if (rp_spells(&token, "inc") || rp_spells(&token, "dec"))
@@ -37,19 +34,15 @@ static void set_site(rp_writer *w, const rp_origin *origin, rp_request request) 
 // `@p bra there;` becomes `@!p bra past; SITE bra there; past:`
 static void insert_on_taken_edge(rp_writer *w, const rp_origin *origin, const char *site) {
   rp_lexer lexer = rp_ptx_lexer(w->text, origin->end, false);
-  lexer.next = origin->begin + 1;
-  rp_token guard;
-  rp_ptx_lex(&lexer, &guard);
-  bool negated = guard.kind == '!';
-  if (negated)
-    rp_ptx_lex(&lexer, &guard);
+  lexer.next = origin->begin;
+  rp_guard guard = rp_ptx_lex_guard(&lexer);
   size_t line = rp_blanks_before(w, origin->begin);
   const char *gap = rp_format(w->arena, "%s%.*s", rp_line_ending(w, line),
                               (int)(origin->begin - line), w->text + line);
   const char *past = rp_format(w->arena, "$regpool_past_%zu", origin->begin);
-  rp_replace(w, origin->begin, origin->begin, rp_blanks_after(w, guard.end),
-             rp_format(w->arena, "@%s%.*s bra %s;%s%s%s", negated ? "" : "!", (int)guard.size,
-                       guard.text, past, gap, site, gap));
+  rp_replace(w, origin->begin, origin->begin, rp_blanks_after(w, guard.name.end),
+             rp_format(w->arena, "@%s%.*s bra %s;%s%s%s", guard.is_negated ? "" : "!",
+                       (int)guard.name.size, guard.name.text, past, gap, site, gap));
   rp_replace(w, origin->begin, origin->end - 1, origin->end,
              rp_format(w->arena, ";%s%s:", rp_line_ending(w, line), past));
 }
