@@ -71,14 +71,18 @@ typedef RP_VECTOR(int) rp_ints;
 
 void *rp_grow(rp_arena *arena, void *items, int count, int *capacity, size_t size)
     __attribute__((returns_nonnull));
+// Adds an item that is not yet set, and gives its address, so that a large one is built in place.
+#define RP_APPEND(arena, vector)                                                                   \
+  (!(vector).at || (vector).count >= (vector).capacity                                             \
+       ? (void)((vector).at = (__typeof__((vector).at))rp_grow(arena, (void *)(vector).at,         \
+                                                               (vector).count, &(vector).capacity, \
+                                                               sizeof(__typeof__(*(vector).at))))  \
+       : (void)0,                                                                                  \
+   &(vector).at[(vector).count++])
 #define RP_PUSH(arena, vector, ...)                                                                \
   do {                                                                                             \
     __typeof__(*(vector).at) rp_item = __VA_ARGS__;                                                \
-    if (!(vector).at || (vector).count >= (vector).capacity)                                       \
-      (vector).at =                                                                                \
-          (__typeof__((vector).at))rp_grow(arena, (void *)(vector).at, (vector).count,             \
-                                           &(vector).capacity, sizeof(__typeof__(rp_item)));       \
-    (vector).at[(vector).count++] = rp_item;                                                       \
+    *RP_APPEND(arena, vector) = rp_item;                                                           \
   } while (0)
 
 // A growing string. Once anything has been appended, `at` ends in a NUL.

@@ -38,7 +38,7 @@ static inline uint64_t rp_mix(uint64_t seed, uint64_t value) {
 }
 
 static inline uint64_t rp_hash(const void *bytes, size_t size) {
-  const unsigned char *next = bytes;
+  const unsigned char *next = bytes, *end = next + size;
   uint64_t hash = size, word;
   for (; size >= sizeof word; next += sizeof word, size -= sizeof word) {
     memcpy(&word, next, sizeof word);
@@ -48,10 +48,10 @@ static inline uint64_t rp_hash(const void *bytes, size_t size) {
   uint32_t low, high;
   if (size >= sizeof low) {
     memcpy(&low, next, sizeof low);
-    memcpy(&high, next + size - sizeof high, sizeof high);
+    memcpy(&high, end - sizeof high, sizeof high);
     return rp_mix(hash, (uint64_t)high << 32 | low);
   }
-  return rp_mix(hash, size ? (uint64_t)(next[0] << 16 | next[size / 2] << 8 | next[size - 1]) : 0);
+  return rp_mix(hash, size ? (uint64_t)(next[0] << 16 | next[size / 2] << 8 | end[-1]) : 0);
 }
 
 #endif

@@ -11,19 +11,21 @@ int rp_new_label(rp_code *code) {
 
 rp_operation *rp_emit(rp_code *code, rp_opcode opcode, const int *defs, int def_count,
                       const rp_operand *uses, int use_count) {
-  rp_operation operation = {.opcode = (uint8_t)opcode,
-                            .bits = 64,
-                            .use_count = use_count,
-                            .def_count = def_count,
-                            .origin = code->origin};
-  operation.defs = rp_take(code->arena, (size_t)def_count, sizeof *defs);
-  operation.uses = rp_take(code->arena, (size_t)use_count, sizeof *uses);
+  int *own_defs = rp_take(code->arena, (size_t)def_count, sizeof *defs);
+  rp_operand *own_uses = rp_take(code->arena, (size_t)use_count, sizeof *uses);
   for (int i = 0; i < def_count; i++)
-    operation.defs[i] = defs[i];
+    own_defs[i] = defs[i];
   for (int i = 0; i < use_count; i++)
-    operation.uses[i] = uses[i];
-  RP_PUSH(code->arena, code->operations, operation);
-  return &code->operations.at[code->operations.count - 1];
+    own_uses[i] = uses[i];
+  rp_operation *operation = RP_APPEND(code->arena, code->operations);
+  *operation = (rp_operation){.opcode = (uint8_t)opcode,
+                              .bits = 64,
+                              .use_count = use_count,
+                              .def_count = def_count,
+                              .defs = own_defs,
+                              .uses = own_uses,
+                              .origin = code->origin};
+  return operation;
 }
 
 rp_operand rp_emit_binary(rp_code *code, rp_opcode opcode, int bits, bool is_signed, rp_operand a,

@@ -343,17 +343,28 @@ static bool is_at_word(const rp_lexer *lexer, const char *word, size_t index) {
          !is_word_character(peek(lexer, begin + size));
 }
 
+// Skips what means nothing to a glance, 16 characters at a time; near the end it stops at each.
+// The two words are spotted by their rarest pairs of letters.
+static inline size_t find_stop(const rp_lexer *lexer, size_t at) {
+  _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "the first byte must be the lowest");
+  typedef char bytes __attribute__((vector_size(16)));
+  for (bytes c, next; at + sizeof c < lexer->size; at += sizeof c) {
+    memcpy(&c, lexer->text + at, sizeof c);
+    memcpy(&next, lexer->text + at + 1, sizeof next);
+    bytes stops = (bytes)((c == '\n') | (c == '{') | (c == '}') | (c == '/') | (c == '"') |
+                          (c == '#') | ((c == 'x') & (next == 'n')) | ((c == 'c') & (next == 'a')));
+    uint64_t halves[2];
+    memcpy(halves, &stops, sizeof halves);
+    if (halves[0] | halves[1])
+      return at +
+             (size_t)(halves[0] ? __builtin_ctzll(halves[0]) : 64 + __builtin_ctzll(halves[1])) / 8;
+  }
+  return at;
+}
+
 bool rp_ptx_skip_block(rp_lexer *lexer, rp_glance *glance) {
-  // The two words are spotted by their rarest letters.
-  static const bool STOPS[256] = {
-      ['\n'] = true, ['{'] = true, ['}'] = true, ['/'] = true,
-      ['"'] = true,  ['#'] = true, ['x'] = true, ['c'] = true,
-  };
   for (size_t depth = 1; depth;) {
-    size_t at = lexer->next;
-    while (at < lexer->size && !STOPS[(unsigned char)lexer->text[at]])
-      at++;
-    lexer->next = at;
+    size_t at = lexer->next = find_stop(lexer, lexer->next);
     switch (peek(lexer, at)) {
     case '\n': pass_newline(lexer); continue;
     case '"': skip_string(lexer); continue;
@@ -368,7 +379,8 @@ bool rp_ptx_skip_block(rp_lexer *lexer, rp_glance *glance) {
     case '}': depth--; break;
     case 'x': glance->site_count += is_at_word(lexer, "setmaxnreg", strlen("setma")); break;
     case 'c': glance->makes_calls |= is_at_word(lexer, "call", 0); break;
-    default: return false;
+    case -1: return false;
+    default: break;
     }
     lexer->next++;
   }

@@ -21,6 +21,15 @@ static void bind(rp_reader *r, int scope, uint64_t hash, rp_name name) {
   RP_PUSH(r->p.arena, r->bindings, {name, scope, hidden});
 }
 
+static bool is_numbered(const rp_token *word) {
+  return word->size && word->text[0] == '%' && rp_is_digit(word->text[word->size - 1]);
+}
+
+static void bind_word(rp_reader *r, int scope, const rp_token *word, rp_name name) {
+  r->binds_numbered |= is_numbered(word);
+  bind(r, scope, rp_token_hash(word), name);
+}
+
 static void give_variables(rp_reader *r, rp_name *name) {
   if (name->kind == RP_NAME_ARGUMENT) {
     name->index = rp_new_variable(r->code, 0);
@@ -38,9 +47,12 @@ static uint64_t range_hash(const char *prefix, size_t size) {
 int rp_ptx_declare(rp_reader *r, rp_name_kind kind, const rp_declaration *declaration) {
   const rp_token *word = &declaration->name;
   rp_name name = rp_ptx_name(kind, declaration);
-  if (!name.range)
+  if (name.range) {
+    bind(r, r->scope, range_hash(word->text, word->size), name);
+  } else {
     give_variables(r, &name);
-  bind(r, r->scope, name.range ? range_hash(word->text, word->size) : rp_token_hash(word), name);
+    bind_word(r, r->scope, word, name);
+  }
   return name.index;
 }
 
@@ -101,14 +113,15 @@ static void find_member(rp_reader *r, int range, uint64_t number, rp_name *name)
 }
 
 bool rp_ptx_find_name(rp_reader *r, const rp_token *word, rp_name *name) {
-  uint64_t hash = rp_token_hash(word), number = 0;
-  int index = find_binding(r, hash), range = find_range(r, word, &number);
+  uint64_t number = 0;
+  int range = find_range(r, word, &number);
+  int index = r->binds_numbered || !is_numbered(word) ? find_binding(r, rp_token_hash(word)) : -1;
   // Of two open scopes, the later is the inner.
   if (range >= 0 && (index < 0 || r->bindings.at[range].scope > r->bindings.at[index].scope))
     find_member(r, range, number, name);
   else if (index >= 0)
     *name = r->bindings.at[index].name;
-  else if (r->module && (index = rp_map_get(&r->module->name_of_hash, hash)) >= 0)
+  else if (r->module && (index = rp_map_get(&r->module->name_of_hash, rp_token_hash(word))) >= 0)
     *name = r->module->names.at[index];
   return index >= 0 || range >= 0;
 }
@@ -192,7 +205,7 @@ static rp_operand add_undeclared(rp_reader *r, const rp_token *word) {
   else if (rp_begins(word, "%rd") || rp_begins(word, "%fd"))
     name.type = RP_U64;
   give_variables(r, &name);
-  bind(r, 0, rp_token_hash(word), name);
+  bind_word(r, 0, word, name);
   RP_PUSH(r->p.arena, r->undeclared, name.index);
   return rp_variable(name.index);
 }

@@ -63,6 +63,7 @@ typedef struct {
   RP_VECTOR(rp_scope) scopes;
   RP_VECTOR(rp_binding) bindings;
   rp_map binding_of_hash; // the latest one with that spelling
+  bool binds_numbered;    // some name such as %r1 is bound alone, and not as part of a range
   rp_ints members;        // the variables of ranges, plus 1, in pages
   rp_map page_of_key;
   rp_map label_of_key, table_of_key; // keyed by scope and spelling
