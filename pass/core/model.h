@@ -37,6 +37,7 @@ typedef enum {
   RP_EXCHANGE,     // its first operand if every lane holds the same: a vote, say
   RP_SPECIAL,      // `tag` is an rp_special
   RP_PURE,         // depends on its operands, in any lane of the warp, and on `tag` alone
+                   // (which is only to be compared: it may hold an address)
   RP_OPAQUE,       // may do anything but wait; its results may differ from warp to warp
   RP_LOAD,         // address; memory that no other thread is writing
   RP_POLL,         // reads what others write meanwhile, so a loop around it may never end

@@ -4,9 +4,10 @@
 // drawn again. The draws are fixed, so the answer is the same every time.
 #include "core/witness.h"
 
+#include "core/map.h"
 #include "core/work.h"
 
-enum { TRIALS = 128, FRESH_START_ODDS = 4, SPARE_STEPS = 2000, STEP_COST = 8 };
+enum { TRIALS = 512, FRESH_START_ODDS = 4, SPARE_STEPS = 2000, STEP_COST = 8 };
 enum { INPUT_BITS = 64, SMALL_NUMBERS = 4 };
 
 typedef struct {
@@ -23,6 +24,7 @@ typedef struct {
   bool *leads;   // by block: the thread may get from it to the goal
   trace *traces; // by value
   RP_VECTOR(uint64_t) constants;
+  rp_map tags; // to the first value that had it
   uint64_t draws[INPUT_BITS], dice;
   uint64_t blamed; // the inputs of the branch that last turned it away
   // By block: its branch has let the thread on; has stopped it for inputs that no other had tested.
@@ -42,14 +44,21 @@ static trace draw_input(const walker *w, uint64_t identity, uint64_t inputs) {
   return (trace){{number, true}, inputs | (uint64_t)1 << identity % INPUT_BITS};
 }
 
+// A tag may hold an address, which must not decide a draw.
+static int first_with_tag(walker *w, int index, uint64_t tag) {
+  if (rp_map_get(&w->tags, tag) < 0)
+    rp_map_set(w->arena, &w->tags, tag, index);
+  return rp_map_get(&w->tags, tag);
+}
+
 // A result stays unknown if it may be anything each time. A branch on it goes where it is wanted.
-static trace trace_result(const walker *w, int index, const rp_operation *operation) {
+static trace trace_result(walker *w, int index, const rp_operation *operation) {
   const rp_value *value = &w->e->values->all.at[index];
   bool is_arithmetic = operation->opcode <= RP_LAST_ARITHMETIC;
   bool is_input = operation->opcode == RP_PURE ||
                   (operation->opcode == RP_LOAD && !w->e->graph->in_loop[value->block]);
-  uint64_t identity =
-      rp_mix(operation->opcode == RP_PURE ? operation->tag : (uint64_t)index, (uint64_t)value->def);
+  int source = operation->opcode == RP_PURE ? first_with_tag(w, index, operation->tag) : index;
+  uint64_t identity = rp_mix((uint64_t)source, (uint64_t)value->def);
   rp_number operands[3] = {{0}};
   uint64_t inputs = 0;
   for (int i = 0; i < value->input_count; i++) {
