@@ -182,6 +182,7 @@ static bool bind_varying(const explorer *x, state *s, member *m, int key, bool o
 
 static bool admits(const explorer *x, memory known, uint32_t keys, uint64_t number) {
   for (; keys; keys &= keys - 1) {
+    rp_spend(x->arena, 1);
     int key = __builtin_ctz(keys);
     if (rp_is_in_range(x->ranges[key], number) != (known.outcomes >> key & 1))
       return false;

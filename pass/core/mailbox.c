@@ -5,6 +5,7 @@
 #include "core/work.h"
 
 enum { MAX_DISTANCE = 200 }; // in blocks
+enum { BYTES_PER_STEP = 4 };
 
 bool rp_writes_shared(const rp_graph *graph, int block) {
   return rp_first_opcode(graph, block) == RP_STORE_SHARED ||
@@ -79,18 +80,25 @@ rp_mail rp_find_mail(rp_arena *arena, const rp_lane *lane, int barrier) {
   return mail;
 }
 
-static rp_number receive_byte(uint64_t address, const rp_mail *const *all, int count) {
+// The last byte that the warp stored at the address, or NULL.
+static const rp_byte *sent_to(const rp_arena *arena, const rp_mail *mail, uint64_t address) {
+  int index = 0;
+  while (index < mail->sent.count && mail->sent.at[index].address != address)
+    index++;
+  rp_spend(arena, 1 + index / BYTES_PER_STEP);
+  return index < mail->sent.count ? &mail->sent.at[index] : NULL;
+}
+
+static rp_number receive_byte(const rp_arena *arena, uint64_t address, const rp_mail *const *all,
+                              int count) {
   rp_number found = {0};
   for (int i = 0; i < count; i++) {
-    for (int j = 0; j < all[i]->sent.count; j++) {
-      rp_byte byte = all[i]->sent.at[j];
-      if (byte.address != address)
-        continue;
-      if (!byte.is_known || (found.is_known && found.value != byte.value))
-        return (rp_number){0};
-      found = (rp_number){byte.value, true};
-      break;
-    }
+    const rp_byte *byte = sent_to(arena, all[i], address);
+    if (!byte)
+      continue;
+    if (!byte->is_known || (found.is_known && found.value != byte->value))
+      return (rp_number){0};
+    found = (rp_number){byte->value, true};
   }
   return found;
 }
@@ -102,7 +110,7 @@ rp_number rp_receive(const rp_values *values, const rp_mail *own, const rp_mail 
     return (rp_number){0};
   rp_number number[3] = {{0, true}};
   for (int i = 0; i < rp_min(8, rp_divide_up(load->bits, 8)); i++) {
-    rp_number byte = receive_byte(own->address + (uint64_t)i, all, count);
+    rp_number byte = receive_byte(values->graph->arena, own->address + (uint64_t)i, all, count);
     number[0].value |= byte.value << i * 8;
     number[0].is_known &= byte.is_known;
   }

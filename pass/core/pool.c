@@ -3,6 +3,7 @@
 #include "core/pool.h"
 
 #include "core/witness.h"
+#include "core/work.h"
 
 enum { NOT_SOUGHT, FOUND, NOT_FOUND };
 static const uint32_t FIRST_POOL = 0x11111111; // its warps
@@ -95,15 +96,29 @@ static rp_fate first_fate(const rp_routes *routes, const rp_request *requests, i
   return fate;
 }
 
-void rp_find_ceiling(const rp_routes *routes, const rp_request *requests, int ceiling[2]) {
-  ceiling[0] = ceiling[1] = 0;
+typedef struct {
+  const rp_routes *routes;
+  const rp_request *requests;
+  int lowest, highest;
+} scan;
+
+static void scan_entries(void *context) {
+  scan *s = context;
   for (int entry = RP_MIN_COUNT; entry <= RP_MAX_COUNT; entry += RP_COUNT_STEP) {
-    rp_fate fate = first_fate(routes, requests, entry);
+    rp_fate fate = first_fate(s->routes, s->requests, entry);
     if (fate == RP_SERVED) {
-      ceiling[0] = ceiling[0] ? ceiling[0] : entry;
-      ceiling[1] = entry;
-    } else if (ceiling[0] || fate == RP_UNDECIDED) {
+      s->lowest = s->lowest ? s->lowest : entry;
+      s->highest = entry;
+    } else if (s->lowest || fate == RP_UNDECIDED) {
       return;
     }
   }
+}
+
+// This can cost 30 proofs and only informs, so running out of work here must not undo the verdict.
+void rp_find_ceiling(const rp_routes *routes, const rp_request *requests, int ceiling[2]) {
+  scan s = {.routes = routes, .requests = requests};
+  (void)rp_try(routes->e->graph->arena, scan_entries, &s);
+  ceiling[0] = s.lowest;
+  ceiling[1] = s.highest;
 }

@@ -5,7 +5,9 @@
 
 #include "core/arena.h"
 
-enum { RP_MAX_STEPS = 500000000 };
+#ifndef RP_MAX_STEPS
+#define RP_MAX_STEPS 500000000
+#endif
 
 typedef struct rp_meter {
   int64_t left;
@@ -19,7 +21,8 @@ static inline void rp_spend(const rp_arena *arena, int64_t steps) {
 }
 
 // Runs `work`, which must hold nothing but arena memory while it spends. Returns false if it
-// passed the limit and was cut off.
+// passed the limit and was cut off. Within another try, it may spend as much as that one has left,
+// which is not charged for it.
 bool rp_try(rp_arena *arena, void (*work)(void *context), void *context);
 
 #endif
